@@ -24,6 +24,7 @@ class Capability(StrEnum):
     KUBELET = "restart the kubelet"
     DEVICE_PLUGIN = "run a fake device plugin"
     SLOW_PULL = "make a pull slow"
+    CERTIFICATE = "issue a webhook's certificate"
     UPGRADE = "upgrade Kubernetes in place"
 
 
@@ -71,6 +72,7 @@ class Backend(ABC):
     def __init__(self, folder: Path, artifacts: Artifacts) -> None:
         self.folder = folder
         self.artifacts = artifacts
+        self.has_controller_manager = False
         self._containers_may_exit = False
 
     @classmethod
@@ -92,14 +94,14 @@ class Backend(ABC):
 
     @abstractmethod
     def start(self, kubernetes: KubernetesSpec, *, definitions: Sequence[Obj], real_node: bool) -> None:
-        """Leaves `api` ready, kwok running, and the CRDs in `definitions` known to the garbage collector."""
+        """Leaves `api` serving `definitions`, and kwok running. A controller manager may be left for later."""
 
     @abstractmethod
     def load_image(self, image: Image) -> None: ...
 
     @abstractmethod
     def restart_controller_manager(self) -> None:
-        """Its garbage collector otherwise learns of a new CRD only every 30 s."""
+        """Or starts it. Its garbage collector otherwise learns of a new CRD only every 30 s."""
 
     @abstractmethod
     def deaths(self) -> list[Death]:
@@ -123,6 +125,10 @@ class Backend(ABC):
 
     def upgrade(self, kubernetes: KubernetesSpec) -> None:
         self._lacks(Capability.UPGRADE)
+
+    def webhook_certificate(self, host: str) -> dict[str, str]:
+        """A Secret's files, for a webhook that the API server will trust without a caBundle."""
+        self._lacks(Capability.CERTIFICATE)
 
     def set_paused(self, pod: Obj, paused: bool) -> None:
         self._lacks(Capability.PAUSE)

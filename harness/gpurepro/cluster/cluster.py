@@ -128,9 +128,14 @@ class Cluster:
     # Nodes
 
     def add_nodes(self, *pools: NodePool) -> None:
+        self.await_nodes(self.create_nodes(*pools))
+
+    def create_nodes(self, *pools: NodePool) -> list[Obj]:
         nodes = [node for pool in pools for node in nodes_of(pool, self.stack.version(KUBERNETES))]
         with ThreadPoolExecutor(4) as threads:
-            list(threads.map(self.api.create, nodes))
+            return list(threads.map(self.api.create, nodes))
+
+    def await_nodes(self, nodes: list[Obj]) -> None:
         awaited = {name_of(node) for node in nodes}
 
         def schedulable() -> Observation:

@@ -76,9 +76,9 @@ def start(cluster: Cluster, *, real_node: bool = False, progress: Callable[[str]
     progress(f"Kubernetes {stack.kubernetes.version} is up, on the {cluster.backend.name} backend")
     for addon in addons:
         addon.install(cluster)
-    if any(spec.helm for spec in stack.addons.values()):
-        cluster.backend.restart_controller_manager()
-    cluster.add_nodes(*(DEFAULT_POOLS if stack.nodes is None else stack.nodes))
+    nodes = cluster.create_nodes(*(DEFAULT_POOLS if stack.nodes is None else stack.nodes))
+    cluster.backend.restart_controller_manager()  # last, so that its garbage collector knows every CRD
+    cluster.await_nodes(nodes)
     cluster.wait_for(
         lambda: seen(describe(cluster.api.get(SERVICE_ACCOUNT, "default"))), "the controller manager", START_SECONDS
     )

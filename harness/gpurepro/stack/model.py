@@ -90,6 +90,7 @@ class AddonSpec(_Section):
     config_file: Path | None = None
     manifests: Path | None = None
     helm: Helm | None = None
+    supplied_certificate: bool = False
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

@@ -8,6 +8,7 @@ from gpurepro.addons.argocd.application import application, pods
 from gpurepro.addons.argocd.checks import summary
 from gpurepro.addons.argocd.repository import NAMESPACE
 from gpurepro.addons.base import Addon, Canary, Site
+from gpurepro.addons.installing.first_pod import ensure_first_pod
 from gpurepro.artifacts import (
     CondaPackages,
     GitHubReleases,
@@ -77,9 +78,8 @@ class ArgoCd(Addon):
     def install(self, site: Site) -> None:
         for obj in (*manifests.settings(), repository.with_commit(None, {"README": ""}, "Start")):
             site.api.apply(obj)
-        self._deploy(site)
         site.edits.append(f"{self.name}: {manifests.SUMMARY}")
-        site.wait_for(lambda: Observation(bool(pods(site)), "no pod"), "Argo CD's pod to be created")
+        ensure_first_pod(site, self._deploy(site))
 
     def upgrade(self, site: Site) -> None:
         site.backend.define(self.definitions(site))
@@ -98,11 +98,11 @@ class ArgoCd(Addon):
 
         return Canary([empty], compared)
 
-    def _deploy(self, site: Site) -> None:
+    def _deploy(self, site: Site) -> Obj:
         image = f"quay.io/argoproj/argocd:v{site.stack.version(self.name)}"
         if site.backend.runs_artifacts:
             self._load_images(site, image)
-        site.api.apply(manifests.deployment(image, _REDIS_IMAGE))
+        return site.api.apply(manifests.deployment(image, _REDIS_IMAGE))
 
     def _load_images(self, site: Site, image: str) -> None:
         argocd = site.artifacts.get(self.recipe, site.stack.version(self.name)).program("argocd")

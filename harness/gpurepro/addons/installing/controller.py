@@ -9,6 +9,7 @@ import yaml
 
 from gpurepro.addons.base import Addon, Site
 from gpurepro.addons.installing.edits import SUMMARY, Edits, manager_container
+from gpurepro.addons.installing.first_pod import ensure_first_pod
 from gpurepro.addons.installing.helm import chart_definitions, helm_release
 from gpurepro.artifacts import Artifacts, Recipe, tools
 from gpurepro.backends.base import Image
@@ -59,15 +60,15 @@ class Controller(Addon):
         return [] if spec.helm else [obj for obj in self._objects(spec, site.artifacts) if obj["kind"] in _DEFINITIONS]
 
     def install(self, site: Site) -> None:
-        self._deploy(site)
         site.edits.append(f"{self.name}: {SUMMARY}")
-        site.wait_for(lambda: Observation(bool(self.pods(site)), "no pod"), f"{self.name}'s pod to be created")
+        self._deploy(site, None)
+        ensure_first_pod(site, self.deployment(site))
 
     def upgrade(self, site: Site) -> None:
         before = self.deployment(site)
         site.backend.define(self.definitions(site))
         self._clear_old_selector(site, before)
-        self._deploy(site)
+        self._deploy(site, before)
         after = self.deployment(site)
         if (uid_of(after), after["metadata"]["generation"]) == (uid_of(before), before["metadata"]["generation"]):
             for pod in self.pods(site):  # only its configuration changed, which it reads once
@@ -144,7 +145,7 @@ class Controller(Addon):
             site.api.delete(deployment, cascade="Foreground")
             site.wait_for(lambda: Observation(not site.api.current(deployment), "it is there"), "its deletion")
 
-    def _deploy(self, site: Site) -> None:
+    def _deploy(self, site: Site, replacing: Obj | None) -> None:
         spec = site.stack.addons[self.name]
         if spec.helm:
             self._load_image(site, self.namespace(spec))
@@ -153,7 +154,7 @@ class Controller(Addon):
             # Helm does not wait for the CRDs among its templates.
             site.backend.await_discovery([crd for crd in site.api.list(CRD) if not is_deleting(crd)])
             return
-        objects = self._edits(spec).applied_to(self._objects(spec, site.artifacts))
+        objects = self._further_edits(site, self._edits(spec).applied_to(self._objects(spec, site.artifacts)), replacing)
         namespace = namespace_of(next(filter(manager_container, objects))) or self.namespace(spec)
         self._load_image(site, namespace)
         site.api.apply(NAMESPACE.new(namespace))
@@ -162,6 +163,10 @@ class Controller(Addon):
                 site.edits.append(f"{self.name}: left out {describe(obj)}, as nothing here serves that kind")
             else:
                 site.api.apply({**obj, "metadata": {"namespace": namespace, **obj["metadata"]}})
+
+    def _further_edits(self, site: Site, objects: list[Obj], replacing: Obj | None) -> list[Obj]:
+        """This add-on's own. In an upgrade, `replacing` is the Deployment that runs."""
+        return objects
 
     def _load_image(self, site: Site, namespace: str) -> None:
         if site.backend.runs_artifacts:

@@ -49,10 +49,17 @@ class Edits:
     def _config(self, obj: Obj) -> Obj:
         if not _is_config(obj):
             return obj
-        text = obj["data"][CONFIG_KEY] if self.config_text is None else self.config_text
-        if self.config_changes:
-            text = yaml.safe_dump(merged(yaml.safe_load(text) or {}, self.config_changes))
-        return merged(obj, {"data": {CONFIG_KEY: text}})
+        if self.config_text is not None:
+            obj = merged(obj, {"data": {CONFIG_KEY: self.config_text}})
+        return with_config(obj, self.config_changes)
+
+
+def with_config(obj: Obj, changes: Obj) -> Obj:
+    """The changes merged over the controller's configuration, if this is its ConfigMap."""
+    if not (changes and _is_config(obj)):
+        return obj
+    text = yaml.safe_dump(merged(yaml.safe_load(obj["data"][CONFIG_KEY]) or {}, changes))
+    return merged(obj, {"data": {CONFIG_KEY: text}})
 
 
 def manager_container(obj: Obj) -> Obj:

@@ -6,6 +6,7 @@ from typing import ClassVar
 from gpurepro.addons.base import Canary, Site
 from gpurepro.addons.installing.controller import Controller
 from gpurepro.addons.installing.recipes import recipes
+from gpurepro.addons.kueue import certificate
 from gpurepro.addons.kueue.builders import cluster_queue, flavor, kind_of, local_queue
 from gpurepro.errors import NotApplicable
 from gpurepro.kube.status import condition_state
@@ -20,6 +21,7 @@ class Kueue(Controller):
     name = "kueue"
     kubernetes: ClassVar = {">=0": ">=1.29"}
     guards_workloads = True
+    settings = Controller.settings | {"suppliedCertificate"}
     repository = "registry.k8s.io/kueue/kueue"
     recipe, manifests, chart = recipes("kueue", main="cmd/kueue", chart="kueue-{version}.tgz", chart_from="0.12.3")
 
@@ -39,6 +41,13 @@ class Kueue(Controller):
             return Observation(is_true(current, "QuotaReserved"), condition_state(current, "QuotaReserved"))
 
         return Canary([*queues, workload], admitted)
+
+    def _further_edits(self, site: Site, objects: list[Obj], replacing: Obj | None) -> list[Obj]:
+        # Once Kueue has made its own, its webhooks trust no other.
+        if not certificate.can_supply(site) or (replacing and not certificate.is_supplied(replacing)):
+            return objects
+        site.edits.append(f"{self.name}: {certificate.EDIT}")
+        return certificate.supplied(site, objects)
 
 
 ADDON = Kueue()

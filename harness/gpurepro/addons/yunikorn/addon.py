@@ -4,6 +4,7 @@ import json
 from typing import Unpack
 
 from gpurepro.addons.base import Addon, Canary, Site
+from gpurepro.addons.installing.first_pod import ensure_first_pod
 from gpurepro.addons.yunikorn import manifests
 from gpurepro.artifacts import Artifacts, Recipe, Release, ReleaseImage
 from gpurepro.artifacts.tools import Need
@@ -46,7 +47,7 @@ class YuniKorn(Addon):
         for obj in manifests.objects(image, namespace, site.stack.addons[self.name].config):
             site.api.apply(obj)
         site.edits.append(f"{self.name}: {_EDITS}")
-        site.wait_for(lambda: Observation(bool(self._pods(site)), "no pod"), f"{self.name}'s pod to be created")
+        ensure_first_pod(site, site.api.get(DEPLOYMENT, manifests.NAME, namespace))
 
     def upgrade(self, site: Site) -> None:
         for deployment in site.api.list(DEPLOYMENT, labels=_SELECTOR):

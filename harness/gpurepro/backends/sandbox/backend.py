@@ -1,8 +1,9 @@
 """Kubernetes in a sandbox, wherever that sandbox was launched."""
 
 import json
+import threading
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from gpurepro.backends.sandbox.control import Control
 from gpurepro.backends.sandbox.credentials import Credentials
 from gpurepro.backends.supervisor.layout import API_PORT, ARTIFACTS
 from gpurepro.errors import ComponentDied, GpureproError
-from gpurepro.kube.api import Api
+from gpurepro.kube.api import Api, ApiError
+from gpurepro.kube.kinds import CRD, Kind
 from gpurepro.kube.waiting import START_SECONDS, seen
 from gpurepro.objects import Obj, uid_of
 from gpurepro.paths import CLUSTERS
@@ -29,6 +31,7 @@ _BOOTSTRAP_HOOKS = ("rbac/bootstrap-roles", "scheduling/bootstrap-system-priorit
 class SandboxBackend(Backend):
     capabilities = frozenset(Capability)
     _control: Control
+    _credentials: Credentials
     _kubernetes: KubernetesSpec
     _real_node: bool
 
@@ -52,7 +55,7 @@ class SandboxBackend(Backend):
         self._control = self._launch()
         self._control.save(self.folder)
         self._run(self.artifacts.get(*tools.NEED_ETCD), "etcd", flags.etcd())
-        credentials = Credentials.fresh()
+        self._credentials = credentials = Credentials.fresh()
         self.kubeconfig.touch(mode=0o600)
         self.kubeconfig.write_text(credentials.kubeconfig(self._control.api_port))
         files = {f"{flags.PKI}/{name}": text for name, text in credentials.files.items()} | {
@@ -65,25 +68,31 @@ class SandboxBackend(Backend):
             bubblewrap = self.artifacts.get(*tools.NEED_BUBBLEWRAP).program("bwrap")
             self._call("start_runtime", bubblewrap=self._inside(bubblewrap))
         self._start_api_server(definitions)
-        self._run(self.artifacts.get(*tools.NEED_KWOK), "kwok", flags.kwok())
+        # Their first requests wait in the API server's backlog, so they lose no time to a back-off.
+        self._call("await_port", port=API_PORT)
         self._run_scheduler_and_kubelet()
+        self._run(self.artifacts.get(*tools.NEED_KWOK), "kwok", flags.kwok())
+        self._await_api_server(*_BOOTSTRAP_HOOKS)
         self.await_discovery(definitions)
-        self._await_api_server()
-        self.restart_controller_manager()
+        threading.Thread(target=self._open_storage, args=(definitions,), daemon=True).start()
 
     def upgrade(self, kubernetes: KubernetesSpec) -> None:
         self._kubernetes = kubernetes
-        release = self._release_in_use()
         for name in ("kube-controller-manager", "kube-scheduler", "kubelet"):
             self._call("kill", name=name)
-        self._run(release, "kube-apiserver", flags.api_server(kubernetes))
+        self._run_api_server()
         self._await_api_server()
         self.api.forget_kinds()
         self._run_scheduler_and_kubelet()
         self.restart_controller_manager()
 
     def restart_controller_manager(self) -> None:
+        self._await_api_server()  # it would look for itself, but only once a second
         self._run(self._release_in_use(), "kube-controller-manager", flags.controller_manager(self._kubernetes))
+        self.has_controller_manager = True
+
+    def webhook_certificate(self, host: str) -> dict[str, str]:
+        return self._credentials.for_webhook(host)
 
     def load_image(self, image: Image) -> None:
         self._call(
@@ -142,23 +151,32 @@ class SandboxBackend(Backend):
 
     def _start_api_server(self, definitions: Sequence[Obj]) -> None:
         """From a copy of what an earlier API server stored before any controller ran. It holds no credential."""
-        release, arguments = self._release_in_use(), flags.api_server(self._kubernetes)
 
-        def start(*but_for: str) -> None:
-            self._run(release, "kube-apiserver", arguments)
+        def start() -> None:
+            self._run_api_server()
             self.api = Api(self.kubeconfig)
-            self._await_api_server(*but_for)
 
         def start_from_nothing(copy: Path) -> None:
             start()
+            self._await_api_server()
             self.define(definitions)
             (copy / "keys.json").write_text(json.dumps(self._call("export_etcd")))
 
-        shape = json.dumps([release.digest, arguments, definitions])
+        shape = json.dumps([self._release_in_use().digest, flags.api_server(self._kubernetes), definitions])
         copy = self.artifacts.cache.derived("etcd", shape, start_from_nothing)
         if not hasattr(self, "api"):
             self._call("import_etcd", file=self._inside(copy / "keys.json"))
-            start(*_BOOTSTRAP_HOOKS)
+            start()
+
+    def _open_storage(self, definitions: Sequence[Obj]) -> None:
+        """The API server does so at a kind's first request, and tells that client to come back in a second."""
+        for crd in definitions:
+            if crd["kind"] == CRD.kind:
+                with suppress(ApiError):
+                    self.api.list(Kind.defined_by(crd))
+
+    def _run_api_server(self) -> None:
+        self._run(self._release_in_use(), "kube-apiserver", flags.api_server(self._kubernetes), flags.API_SERVER_ENV)
 
     def _run_scheduler_and_kubelet(self) -> None:
         release = self._release_in_use()
@@ -173,9 +191,9 @@ class SandboxBackend(Backend):
     def _release_in_use(self) -> Artifact:
         return self.artifacts.get(tools.KUBERNETES, Version.parse(self._kubernetes.version))
 
-    def _run(self, artifact: Artifact, program: str, arguments: list[str]) -> None:
+    def _run(self, artifact: Artifact, program: str, arguments: list[str], env: Mapping[str, str] = {}) -> None:
         """Starts a component, in place of any that runs under that name."""
-        self._call("run", name=program, argv=[self._inside(artifact.program(program)), *arguments])
+        self._call("run", name=program, argv=[self._inside(artifact.program(program)), *arguments], env=dict(env))
 
     def _inside(self, cached: Path) -> str:
         return f"{ARTIFACTS}/{cached.relative_to(self.artifacts.cache.root).as_posix()}"

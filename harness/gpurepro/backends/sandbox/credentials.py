@@ -3,20 +3,25 @@
 import base64
 import json
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gpurepro.backends.supervisor.layout import API_ADDRESS, NODE_ADDRESS
+
+if TYPE_CHECKING:
+    import trustme
 
 
 @dataclass(frozen=True)
 class Credentials:
     files: dict[str, str]
     """By name under the sandbox's /run/pki."""
+    webhook_authority: "trustme.CA"
 
     @classmethod
     def fresh(cls) -> "Credentials":
         import trustme
 
-        authority, front_proxy = trustme.CA(), trustme.CA()
+        authority, front_proxy, webhooks = trustme.CA(), trustme.CA(), trustme.CA()
         names = ("127.0.0.1", API_ADDRESS, NODE_ADDRESS, "localhost", "kubernetes.default.svc")
         admin = authority.issue_cert("admin", common_name="admin", organization_name="system:masters")
         blobs = {
@@ -28,9 +33,17 @@ class Credentials:
             "front-proxy.pem": front_proxy.issue_cert(
                 "proxy", common_name="front-proxy"
             ).private_key_and_cert_chain_pem,
+            "webhook-ca.crt": webhooks.cert_pem,
             "service-accounts.key": trustme.CA().private_key_pem,
         }
-        return cls({name: blob.bytes().decode() for name, blob in blobs.items()})
+        return cls({name: blob.bytes().decode() for name, blob in blobs.items()}, webhooks)
+
+    def for_webhook(self, host: str) -> dict[str, str]:
+        issued = self.webhook_authority.issue_cert(host)
+        return {
+            "tls.crt": issued.cert_chain_pems[0].bytes().decode(),
+            "tls.key": issued.private_key_pem.bytes().decode(),
+        }
 
     def kubeconfig(self, port: int) -> str:
         def data(name: str) -> str:

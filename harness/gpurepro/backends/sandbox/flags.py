@@ -1,7 +1,7 @@
 """The command line of each component in the sandbox."""
 
 from gpurepro.backends.nodes import KWOK_ANNOTATION
-from gpurepro.backends.supervisor.layout import API_ADDRESS, API_PORT, CRI_SOCKET, NODE_ADDRESS
+from gpurepro.backends.supervisor.layout import API_ADDRESS, API_PORT, CRI_SOCKET, NODE_ADDRESS, NODE_NAME
 from gpurepro.kube.workloads import REAL_NODE_LABEL, REAL_NODE_TAINT
 from gpurepro.stack import KubernetesSpec
 
@@ -10,6 +10,8 @@ KUBECONFIG = "/run/kubeconfig"
 KUBELET_CONFIG = "/run/kubelet.yaml"
 KWOK_CONFIG = "/run/kwok.yaml"
 ETCD_DATA = "/var/lib/etcd"
+# A webhook with no caBundle is checked against the system's authorities, which for the API server are this one.
+API_SERVER_ENV = {"SSL_CERT_FILE": f"{PKI}/webhook-ca.crt"}
 
 # One replica needs no election, and nothing scrapes it.
 _CONTROLLER = (
@@ -90,7 +92,7 @@ def kubelet(kubernetes: KubernetesSpec) -> list[str]:
         f"--config={KUBELET_CONFIG}",
         f"--kubeconfig={KUBECONFIG}",
         f"--container-runtime-endpoint=unix://{CRI_SOCKET}",
-        "--hostname-override=control-plane",
+        f"--hostname-override={NODE_NAME}",
         f"--node-ip={NODE_ADDRESS}",
         *(f"--node-labels={key}={value}" for key, value in REAL_NODE_LABEL.items()),
         f"--register-with-taints={REAL_NODE_TAINT['key']}:{REAL_NODE_TAINT['effect']}",

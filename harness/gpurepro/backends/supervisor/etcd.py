@@ -3,9 +3,9 @@
 import base64
 import http.client
 import json
-import time
-from collections.abc import Callable
 from typing import Any
+
+PORT = 2379
 
 _KEYS_A_TRANSACTION = 100
 _BYTES_A_TRANSACTION = 1 << 20
@@ -36,18 +36,8 @@ def import_keys(pairs: list[dict[str, str]]) -> None:
         _post("txn", {"success": [{"requestPut": pair} for pair in batch]})
 
 
-def await_listening(is_alive: Callable[[], bool]) -> None:
-    while is_alive():
-        try:
-            _post("range", {"key": "AA=="})
-        except ConnectionError:
-            time.sleep(0.01)
-        else:
-            return
-
-
 def _post(call: str, request: object) -> Any:
-    connection = http.client.HTTPConnection("127.0.0.1", 2379, timeout=50)
+    connection = http.client.HTTPConnection("127.0.0.1", PORT, timeout=50)
     try:
         connection.request("POST", f"/v3/kv/{call}", json.dumps(request))
         reply = connection.getresponse()

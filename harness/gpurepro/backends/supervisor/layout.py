@@ -3,6 +3,7 @@
 API_ADDRESS = "10.96.0.1"
 API_PORT = 443
 NODE_ADDRESS = "10.244.0.1"
+NODE_NAME = "control-plane"
 ARTIFACTS = "/artifacts"
 CRI_SOCKET = "/run/cri.sock"
 TOKEN_VARIABLE = "GPUREPRO_CONTROL_TOKEN"

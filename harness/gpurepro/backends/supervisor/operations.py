@@ -2,9 +2,12 @@
 
 import json
 import os
+import socket
 import subprocess
 import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,10 +34,10 @@ class Operations:
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text)
 
-    def run(self, name: str, argv: list[str]) -> None:
+    def run(self, name: str, argv: list[str], env: dict[str, str]) -> None:
         if name == "kubelet":
             self._real_node()  # it would exit without its runtime and its address
-        env = {"PATH": os.environ["PATH"], "HOME": "/run", **_GO_TUNING}
+        env = {"PATH": os.environ["PATH"], "HOME": "/run", **_GO_TUNING, **env}
         with self._changing, (_LOGS / f"{name}.log").open("ab") as log:
             self.kill(name)
             self._components[name] = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
@@ -47,11 +50,18 @@ class Operations:
                 process.kill()
                 process.wait()
 
+    def await_port(self, port: int) -> None:
+        """Until something listens there, or a component has died."""
+        while not self.dead_components():
+            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                return
+            time.sleep(0.01)
+
     def export_etcd(self) -> list[dict[str, str]]:
         return etcd.export_keys()
 
     def import_etcd(self, file: str) -> None:
-        etcd.await_listening(lambda: not self.dead_components())
+        self.await_port(etcd.PORT)
         if not self.dead_components():  # the host's next look reports a death, with its log
             etcd.import_keys(json.loads(Path(file).read_bytes()))
 

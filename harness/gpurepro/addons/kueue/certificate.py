@@ -1,0 +1,58 @@
+"""Kueue as it runs beside cert-manager: with a certificate that it is given, and does not make.
+
+Making one takes it seconds, as it writes the authority into five CRDs, three times over, and sleeps in between.
+"""
+
+import base64
+import copy
+
+from gpurepro.addons.base import Site
+from gpurepro.addons.installing.edits import manager_container, with_config
+from gpurepro.backends.base import Capability
+from gpurepro.kube.kinds import SECRET
+from gpurepro.objects import Obj, dig, namespace_of
+
+EDIT = "a certificate supplied by gpurepro, with internalCertManagement off"
+
+_RELEASES = ">=0.14,<0.20"  # others may look for it elsewhere
+_SETTING = "internalCertManagement"
+_SECRET, _VOLUME, _SERVICE = "kueue-webhook-server-cert", "cert", "kueue-webhook-service"
+_METRICS, _VISIBILITY = "/etc/kueue/metrics/certs", "/visibility"
+
+
+def can_supply(site: Site) -> bool:
+    """Only to the release's own manifests, and never against a setting of the user's."""
+    spec = site.stack.addons["kueue"]
+    return (
+        spec.supplied_certificate
+        and not (spec.helm or spec.manifests or spec.config_file or _SETTING in spec.config)
+        and site.stack.version("kueue").within(_RELEASES)
+        and Capability.CERTIFICATE in site.backend.capabilities
+    )
+
+
+def is_supplied(deployment: Obj) -> bool:
+    return any(mount["mountPath"] == _METRICS for mount in manager_container(deployment).get("volumeMounts", ()))
+
+
+def supplied(site: Site, objects: list[Obj]) -> list[Obj]:
+    def edited(obj: Obj) -> Obj:
+        if manager_container(obj):
+            return _mounting_it(obj)
+        if (obj["kind"], dig(obj, "metadata", "name")) == (SECRET.kind, _SECRET):
+            files = site.backend.webhook_certificate(f"{_SERVICE}.{namespace_of(obj)}.svc")
+            return obj | {"data": {name: base64.b64encode(text.encode()).decode() for name, text in files.items()}}
+        return with_config(obj, {_SETTING: {"enable": False}})
+
+    return [edited(obj) for obj in objects]
+
+
+def _mounting_it(deployment: Obj) -> Obj:
+    """Its metrics and Visibility servers then expect a certificate too."""
+    deployment = copy.deepcopy(deployment)
+    manager = manager_container(deployment)
+    manager["volumeMounts"] = [
+        *(mount for mount in manager["volumeMounts"] if mount["mountPath"] != _VISIBILITY),
+        *({"name": _VOLUME, "mountPath": path, "readOnly": True} for path in (_METRICS, _VISIBILITY)),
+    ]
+    return deployment
