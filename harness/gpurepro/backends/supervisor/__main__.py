@@ -7,10 +7,12 @@ import threading
 
 from gpurepro.backends.supervisor.layout import TOKEN_VARIABLE
 from gpurepro.backends.supervisor.operations import Operations
+from gpurepro.backends.supervisor.scheduling import run_as_batch
 from gpurepro.backends.supervisor.sockets import serve_control, serve_relay
 
 
 def main() -> None:
+    run_as_batch()
     control, relay = (socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[1:])
     operations = Operations()
     serve_control(control, os.environ.pop(TOKEN_VARIABLE), operations)
