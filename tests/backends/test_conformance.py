@@ -161,6 +161,7 @@ def test_a_capability_that_it_lacks_is_not_applicable(cluster):
         Capability.KUBELET: backend.restart_kubelet,
         Capability.DEVICE_PLUGIN: lambda: backend.start_device_plugin(GPU, advertises=1, grants=1),
         Capability.SLOW_PULL: lambda: backend.slow_pull("any", 1),
+        Capability.CERTIFICATE: lambda: backend.webhook_certificate("any"),
         Capability.UPGRADE: lambda: backend.upgrade(cluster.stack.kubernetes),
     }
     assert uses.keys() == set(Capability)

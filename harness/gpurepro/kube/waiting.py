@@ -68,8 +68,8 @@ def wait_until(check: Check, what: str, *, guard: Callable[[], None], timeout: f
     last: Observation = Retrying(
         retry=retry_if_result(lambda found: not found),
         stop=stop_after_delay(timeout),
-        # A costly check, such as one that lists a thousand pods, gets more rest.
-        wait=lambda state: POLL_SECONDS / 4 + min(state.seconds_since_start or 0, 40) / 40,
+        # A long wait means a costly check or a busy machine, and both need the rest.
+        wait=lambda state: POLL_SECONDS / 4 + min((state.seconds_since_start or 0) / 16, 1),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )(look)
     if not last:

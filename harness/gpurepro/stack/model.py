@@ -90,7 +90,8 @@ class AddonSpec(_Section):
     config_file: Path | None = None
     manifests: Path | None = None
     helm: Helm | None = None
-    supplied_certificate: bool = False
+    quick: bool = False
+    """Allows edits to the release's own manifests that serve only a quicker start."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

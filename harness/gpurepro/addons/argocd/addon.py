@@ -8,7 +8,8 @@ from gpurepro.addons.argocd.application import application, pods
 from gpurepro.addons.argocd.checks import summary
 from gpurepro.addons.argocd.repository import NAMESPACE
 from gpurepro.addons.base import Addon, Canary, Site
-from gpurepro.addons.installing.first_pod import ensure_first_pod
+from gpurepro.addons.installing import descriptions
+from gpurepro.addons.installing.pods import ensure_first_pod
 from gpurepro.artifacts import (
     CondaPackages,
     GitHubReleases,
@@ -69,9 +70,9 @@ class ArgoCd(Addon):
         release = site.artifacts.get(_MANIFESTS, site.stack.version(self.name))
 
         def extract(into: Path) -> None:
-            (into / "crds.json").write_text(json.dumps(definitions_in(release.root)))
+            (into / "crds.json").write_text(json.dumps(descriptions.undescribed(definitions_in(release.root))))
 
-        extracted = site.artifacts.cache.derived("manifests", f"{release.digest} {_KINDS}", extract)
+        extracted = site.artifacts.cache.derived("manifests", f"{release.digest} {_KINDS} {descriptions.EDIT}", extract)
         crds: list[Obj] = json.loads((extracted / "crds.json").read_text())
         return crds
 

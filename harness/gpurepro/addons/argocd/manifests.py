@@ -13,7 +13,7 @@ from gpurepro.objects import Obj
 NAME = "argocd"
 PROGRAM = "/usr/local/bin/argocd"
 SUMMARY = (
-    "manifests of ours with the release's CRDs: controller, repo server and Redis in one pod, "
+    "manifests of ours with the release's CRDs, less descriptions: controller, repo server and Redis in one pod, "
     "which polls git every 2 s and sees only Kueue's queues and flavors"
 )
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import yaml
 
 from gpurepro.addons.base import Addon, Site
+from gpurepro.addons.installing import descriptions
 from gpurepro.addons.installing.edits import SUMMARY, Edits, manager_container
-from gpurepro.addons.installing.first_pod import ensure_first_pod
 from gpurepro.addons.installing.helm import chart_definitions, helm_release
+from gpurepro.addons.installing.pods import ensure_first_pod, pods_of
 from gpurepro.artifacts import Artifacts, Recipe, tools
 from gpurepro.backends.base import Image
 from gpurepro.errors import BadInput, GpureproError
@@ -30,7 +31,7 @@ SELECTOR_REFUSED = "`kubectl apply` refuses the new release's selector"
 
 
 class Controller(Addon):
-    settings = frozenset({"namespace", "config", "configFile", "manifests", "helm"})
+    settings = frozenset({"namespace", "config", "configFile", "manifests", "helm", "quick"})
     manifests: Recipe
     chart: Recipe
     repository: str
@@ -75,15 +76,17 @@ class Controller(Addon):
                 site.api.delete(pod)
 
     def ready(self, site: Site) -> Observation:
-        return rolled_out(self.deployment(site), self.pods(site))
+        deployment = self.deployment(site)
+        return rolled_out(deployment, pods_of(site, deployment))
 
     def end_old_lease(self, site: Site) -> None:
         # Shorter leases would do too, but a loaded machine then costs a live controller its own.
-        namespace = namespace_of(self.deployment(site))
+        deployment = self.deployment(site)
+        namespace = namespace_of(deployment)
         alive = {name_of(pod) for pod in site.api.list(POD, namespace)}
         for lease in site.api.list(LEASE, namespace):
             holder = dig(lease, "spec", "holderIdentity", default="").partition("_")[0]
-            if holder.startswith(f"{name_of(self.deployment(site))}-") and holder not in alive:
+            if holder.startswith(f"{name_of(deployment)}-") and holder not in alive:
                 with suppress(ApiError):  # a conflict: the new pod has just taken it
                     unchanged = {"resourceVersion": lease["metadata"]["resourceVersion"]}
                     site.api.patch(lease, {"metadata": unchanged, "spec": {"holderIdentity": ""}})
@@ -119,13 +122,7 @@ class Controller(Addon):
         raise GpureproError(f"{self.name}'s Deployment is gone")
 
     def pods(self, site: Site) -> list[Obj]:
-        deployment = self.deployment(site)
-        selector = ",".join(f"{key}={value}" for key, value in deployment["spec"]["selector"]["matchLabels"].items())
-        pods = site.api.list(POD, namespace_of(deployment), labels=selector)
-        # Two add-ons in one namespace share the label `control-plane`.
-        return [
-            pod for pod in pods if any(each["image"].startswith(self.repository) for each in pod["spec"]["containers"])
-        ]
+        return pods_of(site, self.deployment(site))
 
     def namespace(self, spec: AddonSpec) -> str:
         return spec.namespace or f"{self.name}-system"
@@ -154,7 +151,10 @@ class Controller(Addon):
             # Helm does not wait for the CRDs among its templates.
             site.backend.await_discovery([crd for crd in site.api.list(CRD) if not is_deleting(crd)])
             return
-        objects = self._further_edits(site, self._edits(spec).applied_to(self._objects(spec, site.artifacts)), replacing)
+        if spec.quick and not spec.manifests:
+            site.edits.append(f"{self.name}: {descriptions.EDIT}")
+        objects = self._edits(spec).applied_to(self._objects(spec, site.artifacts))
+        objects = self._further_edits(site, objects, replacing)
         namespace = namespace_of(next(filter(manager_container, objects))) or self.namespace(spec)
         self._load_image(site, namespace)
         site.api.apply(NAMESPACE.new(namespace))
@@ -191,9 +191,10 @@ class Controller(Addon):
                 objects = [manifest.obj for manifest in read_manifests(single, kubectl)]
             else:
                 objects = kustomize(release.root / "config" / "default", kubectl())
-            (into / "objects.json").write_text(json.dumps(objects))
+            (into / "objects.json").write_text(json.dumps(descriptions.undescribed(objects) if spec.quick else objects))
 
-        text = (artifacts.cache.derived("manifests", release.digest, render) / "objects.json").read_text()
+        shape = f"{release.digest} {descriptions.EDIT}" if spec.quick else release.digest
+        text = (artifacts.cache.derived("manifests", shape, render) / "objects.json").read_text()
         # The name also stands in webhook selectors and service references, so it changes wherever it is a whole value.
         objects: list[Obj] = json.loads(text.replace(f'"{self.name}-system"', f'"{self.namespace(spec)}"'))
         return objects

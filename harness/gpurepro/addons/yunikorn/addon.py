@@ -4,7 +4,7 @@ import json
 from typing import Unpack
 
 from gpurepro.addons.base import Addon, Canary, Site
-from gpurepro.addons.installing.first_pod import ensure_first_pod
+from gpurepro.addons.installing.pods import ensure_first_pod
 from gpurepro.addons.yunikorn import manifests
 from gpurepro.artifacts import Artifacts, Recipe, Release, ReleaseImage
 from gpurepro.artifacts.tools import Need

@@ -11,7 +11,7 @@ _SLICE_NANOSECONDS = 20_000_000  # from Linux 6.12; older kernels ignore it
 def run_as_batch() -> None:
     """Threads and processes started from here on wait their turn when they wake, and then get a longer one.
 
-    Clusters side by side otherwise spend a fifth of their CPU time on interrupting each other. A refusal costs only that.
+    Clusters side by side otherwise spend a fifth of their CPU time interrupting each other. A refusal costs only that.
     """
     if number := _SCHED_SETATTR.get(os.uname().machine):
         layout = struct.Struct("IIQiIQQQ")  # sched_attr: size, policy, flags, nice, priority, runtime, deadline, period

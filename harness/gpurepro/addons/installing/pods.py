@@ -1,27 +1,32 @@
-"""An add-on's first pod, made while the controller manager still waits for the API server."""
+"""The pods of an add-on's Deployment."""
 
 import hashlib
 import json
+from contextlib import suppress
 
 from gpurepro.addons.base import Site
 from gpurepro.backends.supervisor.layout import NODE_NAME
+from gpurepro.kube.api import ApiError
 from gpurepro.kube.kinds import CONFIG_MAP, POD, REPLICA_SET
 from gpurepro.kube.waiting import Observation
 from gpurepro.objects import Obj, describe, merged, name_of, namespace_of, uid_of
 
 
-def ensure_first_pod(site: Site, deployment: Obj) -> None:
-    """Returns once the Deployment, as the API server gave it, has a pod."""
-    if not site.backend.has_controller_manager:
-        _create_ahead(site, deployment)
-        return
+def pods_of(site: Site, deployment: Obj) -> list[Obj]:
     labels = ",".join(f"{key}={value}" for key, value in deployment["spec"]["selector"]["matchLabels"].items())
+    # Two add-ons in one namespace share the label `control-plane`. A generated name keeps 58 characters of its stem.
+    stem = f"{name_of(deployment)}-"[:58]
+    return [pod for pod in site.api.list(POD, namespace_of(deployment), labels=labels) if name_of(pod).startswith(stem)]
 
-    def created() -> Observation:
-        pods = site.api.list(POD, namespace_of(deployment), labels=labels)
-        return Observation(any(name_of(pod).startswith(name_of(deployment)) for pod in pods), "it has none")
 
-    site.wait_for(created, f"a pod of {describe(deployment)} to be created")
+def ensure_first_pod(site: Site, deployment: Obj) -> None:
+    """The controller manager has to wait a second longer than the kubelet, so a new cluster's pods go ahead of it."""
+    if not site.backend.has_controller_manager:
+        with suppress(ApiError):  # it may need more of the controller manager, such as the default service account
+            _create_ahead(site, deployment)
+            return
+        site.backend.restart_controller_manager()
+    site.wait_for(lambda: Observation(bool(pods_of(site, deployment)), "none"), f"a pod of {describe(deployment)}")
 
 
 def _create_ahead(site: Site, deployment: Obj) -> None:
