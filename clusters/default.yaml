@@ -1,5 +1,5 @@
 schema: 1
 kubernetes: 1.34.3
 addons:
-  kueue: {version: 0.19.1, quick: true}
-  lws: {version: 0.10.0, quick: true}
+  kueue: {version: 0.19.1, quickStart: true}
+  lws: {version: 0.10.0, quickStart: true}

@@ -18,7 +18,7 @@ class WebhookDown(Scenario):
     source = pages.ALAUDA_KUEUE
     signs = (webhook_unreachable, controller_not_ready)
     capabilities = (Capability.PAUSE,)
-    setup = {"kueue.quick": False}  # so that each run also tries the release's own way to get one
+    setup = {"kueue.quickStart": False}  # so that every run also has Kueue make its own certificate
     confirm = (
         "kubectl -n kueue-system get pods  # 0/1 ready",
         "kubectl -n kueue-system describe pod -l control-plane=controller-manager",

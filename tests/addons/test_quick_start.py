@@ -1,5 +1,6 @@
 """What makes an add-on start sooner must change nothing else."""
 
+import json
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import pytest
 
 from gpurepro.addons import kueue
 from gpurepro.addons.installing import descriptions
+from gpurepro.addons.installing.edits import Edits
 from gpurepro.addons.installing.pods import ensure_first_pod, pods_of
 from gpurepro.addons.kueue import certificate
 from gpurepro.artifacts import Artifacts
@@ -18,7 +20,9 @@ from gpurepro.cluster.provision import fetched, start
 from gpurepro.kube.kinds import CRD, DEPLOYMENT, NAMESPACE, REPLICA_SET, Kind
 from gpurepro.kube.workloads import replicated
 from gpurepro.objects import dig, namespace_of, uid_of
+from gpurepro.paths import CLUSTERS
 from gpurepro.stack import default_stack, load_stack, with_settings
+from gpurepro.upgrade.route import load_route
 
 WEBHOOKS = Kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration")
 QUICK_EDITS = {f"kueue: {certificate.EDIT}", f"kueue: {descriptions.EDIT}"}
@@ -72,7 +76,7 @@ def test_only_descriptions_leave_a_crd():
         ({}, KwokBackend, True),
         ({"kueue.config.waitForPodsReady.timeout": "1m"}, KwokBackend, True),
         ({}, KindBackend, False),
-        ({"kueue.quick": False}, KwokBackend, False),
+        ({"kueue.quickStart": False}, KwokBackend, False),
         ({"kueue.helm": {"values": {}}}, KwokBackend, False),
         ({"kueue.manifests": __file__}, KwokBackend, False),
         ({"kueue.configFile": __file__}, KwokBackend, False),
@@ -89,7 +93,19 @@ def test_a_certificate_is_supplied_only_to_a_known_release_as_it_ships(settings,
 def test_a_users_stack_is_installed_as_it_is_written(tmp_path):
     (tmp_path / "stack.yaml").write_text("kubernetes: 1.34\naddons: {kueue: 0.19.1, lws: 0.10.0}\n")
     stack = load_stack(tmp_path / "stack.yaml", ["kueue", "lws"])
-    assert [spec.quick for spec in stack.addons.values()] == [False, False]
+    assert [spec.quick_start for spec in stack.addons.values()] == [False, False]
+
+
+def test_a_rehearsal_takes_no_shortcut_even_from_a_copy_of_the_default_stack():
+    route = load_route([CLUSTERS / "default.yaml"] * 2)
+    assert [spec.quick_start for stack in route for spec in stack.addons.values()] == [False] * 4
+
+
+def test_later_pods_go_where_the_first_one_does():
+    placement = {"affinity": {}, "topologySpreadConstraints": [{}], "schedulerName": "volcano"}
+    pod_spec = {"containers": [{"name": "manager"}], **placement}
+    [edited] = Edits("image").applied_to([DEPLOYMENT.new("any", spec={"template": {"spec": pod_spec}})])
+    assert edited["spec"]["template"]["spec"].keys() == {"containers", "nodeSelector", "tolerations"}
 
 
 def test_no_two_clusters_share_a_webhook_authority_and_it_signs_no_client():
@@ -105,8 +121,8 @@ def test_kueue_serves_with_a_supplied_certificate_and_across_upgrades_to_its_own
         assert set(cluster.edits) >= QUICK_EDITS
         for name, settings, own in (
             ("newer", {"kueue": default_stack().versions["kueue"]}, False),
-            ("own", {"kueue.quick": False}, True),
-            ("still-own", {"kueue.quick": True}, True),
+            ("own", {"kueue.quickStart": False}, True),
+            ("still-own", {"kueue.quickStart": True}, True),
         ):
             cluster.upgrade(settings)
             assert_kueue_serves(cluster, name)
@@ -114,8 +130,8 @@ def test_kueue_serves_with_a_supplied_certificate_and_across_upgrades_to_its_own
 
 
 @pytest.mark.cluster
-def test_without_quick_the_release_is_whole_and_the_first_pod_is_still_adopted():
-    with unstarted(["kueue"], {"kueue.quick": False}) as cluster:
+def test_without_it_the_release_is_whole_and_the_first_pod_is_still_adopted():
+    with unstarted(["kueue"], {"kueue.quickStart": False}) as cluster:
         start(cluster)
         cluster.settle()
         assert made_its_own_certificate(cluster)
@@ -130,6 +146,18 @@ def test_without_quick_the_release_is_whole_and_the_first_pod_is_still_adopted()
         cluster.await_addon(kueue.ADDON)
         [second] = kueue.controller_pods(cluster)
         assert dig(second, "metadata", "ownerReferences", 0, "uid") == uid_of(replica_set)
+
+
+@pytest.mark.cluster
+def test_the_first_pod_is_not_refused_by_its_own_webhook(tmp_path):
+    """As where kustomize has moved Kueue, and left the webhook's exclusions behind."""
+    objects = kueue.ADDON._objects(default_stack().addons["kueue"], Artifacts())
+    for hook in (hook for obj in objects for hook in obj.get("webhooks", ())):
+        hook.pop("namespaceSelector", None)
+    (tmp_path / "kueue.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+    with unstarted(["kueue"], {"kueue.manifests": str(tmp_path / "kueue.json")}) as cluster:
+        start(cluster)
+        assert_kueue_serves(cluster, "moved")
 
 
 @pytest.mark.cluster

@@ -78,7 +78,7 @@ class Addon(ABC):
         """Raises BadInput for a file of the user's that cannot work, before any cluster starts."""
 
     def definitions(self, site: Site) -> list[Obj]:
-        """Its CRDs and cluster-wide roles, which go in before the controller manager starts."""
+        """Its CRDs and cluster-wide roles, which a cluster may start with, from a copy."""
         return []
 
     @abstractmethod

@@ -90,7 +90,7 @@ class AddonSpec(_Section):
     config_file: Path | None = None
     manifests: Path | None = None
     helm: Helm | None = None
-    quick: bool = False
+    quick_start: bool = False
     """Allows edits to the release's own manifests that serve only a quicker start."""
 
     @model_validator(mode="after")

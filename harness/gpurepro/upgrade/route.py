@@ -13,7 +13,7 @@ from gpurepro.stack import KUBERNETES, Stack, load_stack
 def load_route(files: Sequence[Path]) -> list[Stack]:
     if len(files) < 2:
         raise BadInput("name at least two stack files: FROM and TO")
-    stacks = [load_stack(file, known_addons()) for file in files]
+    stacks = [_without_shortcuts(load_stack(file, known_addons())) for file in files]
     for file, (before, after) in zip(files[1:], itertools.pairwise(stacks), strict=True):
         if problem := _problem(before, after):
             raise BadInput(f"{file}: {problem}")
@@ -30,6 +30,12 @@ def ignored_along(files: Sequence[Path], stacks: Sequence[Stack]) -> list[Concer
         if 0 < index < len(stacks) - 1 and stack.manifests not in ((), stacks[0].manifests, stacks[-1].manifests):
             ignored.append(Concern(what=f"manifests of {file}", reason="only FROM's and TO's are applied"))
     return ignored
+
+
+def _without_shortcuts(stack: Stack) -> Stack:
+    """A file may begin as a copy of the default stack, but the real upgrade has no quick start."""
+    addons = {name: spec.model_copy(update={"quick_start": False}) for name, spec in stack.addons.items()}
+    return stack.model_copy(update={"addons": addons})
 
 
 def _problem(before: Stack, after: Stack) -> str:

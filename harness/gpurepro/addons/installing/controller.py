@@ -31,7 +31,7 @@ SELECTOR_REFUSED = "`kubectl apply` refuses the new release's selector"
 
 
 class Controller(Addon):
-    settings = frozenset({"namespace", "config", "configFile", "manifests", "helm", "quick"})
+    settings = frozenset({"namespace", "config", "configFile", "manifests", "helm", "quickStart"})
     manifests: Recipe
     chart: Recipe
     repository: str
@@ -63,7 +63,6 @@ class Controller(Addon):
     def install(self, site: Site) -> None:
         site.edits.append(f"{self.name}: {SUMMARY}")
         self._deploy(site, None)
-        ensure_first_pod(site, self.deployment(site))
 
     def upgrade(self, site: Site) -> None:
         before = self.deployment(site)
@@ -150,8 +149,9 @@ class Controller(Addon):
             helm_release(site, self.name, chart, self.namespace(spec), spec.helm.values, self._edits(spec))
             # Helm does not wait for the CRDs among its templates.
             site.backend.await_discovery([crd for crd in site.api.list(CRD) if not is_deleting(crd)])
+            ensure_first_pod(site, self.deployment(site))
             return
-        if spec.quick and not spec.manifests:
+        if spec.quick_start and not spec.manifests:
             site.edits.append(f"{self.name}: {descriptions.EDIT}")
         objects = self._edits(spec).applied_to(self._objects(spec, site.artifacts))
         objects = self._further_edits(site, objects, replacing)
@@ -161,8 +161,10 @@ class Controller(Addon):
         for obj in sorted((obj for obj in objects if obj["kind"] not in _DEFINITIONS), key=_install_order):
             if not site.api.serves(Kind.of(obj)):
                 site.edits.append(f"{self.name}: left out {describe(obj)}, as nothing here serves that kind")
-            else:
-                site.api.apply({**obj, "metadata": {"namespace": namespace, **obj["metadata"]}})
+                continue
+            applied = site.api.apply({**obj, "metadata": {"namespace": namespace, **obj["metadata"]}})
+            if manager_container(applied):
+                ensure_first_pod(site, applied)
 
     def _further_edits(self, site: Site, objects: list[Obj], replacing: Obj | None) -> list[Obj]:
         """This add-on's own. In an upgrade, `replacing` is the Deployment that runs."""
@@ -191,9 +193,11 @@ class Controller(Addon):
                 objects = [manifest.obj for manifest in read_manifests(single, kubectl)]
             else:
                 objects = kustomize(release.root / "config" / "default", kubectl())
-            (into / "objects.json").write_text(json.dumps(descriptions.undescribed(objects) if spec.quick else objects))
+            (into / "objects.json").write_text(
+                json.dumps(descriptions.undescribed(objects) if spec.quick_start else objects)
+            )
 
-        shape = f"{release.digest} {descriptions.EDIT}" if spec.quick else release.digest
+        shape = f"{release.digest} {descriptions.EDIT}" if spec.quick_start else release.digest
         text = (artifacts.cache.derived("manifests", shape, render) / "objects.json").read_text()
         # The name also stands in webhook selectors and service references, so it changes wherever it is a whole value.
         objects: list[Obj] = json.loads(text.replace(f'"{self.name}-system"', f'"{self.namespace(spec)}"'))
@@ -201,7 +205,7 @@ class Controller(Addon):
 
 
 def _install_order(obj: Obj) -> int:
-    """The Deployment finds all that it mounts, and passes no webhook of its own."""
+    """The Deployment finds all that it mounts, and its first pod passes no webhook of its own."""
     if obj["kind"].endswith(("WebhookConfiguration", "APIService")):
         return 2
     return 1 if obj["kind"] == DEPLOYMENT.kind else 0

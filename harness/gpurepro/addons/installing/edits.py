@@ -37,7 +37,8 @@ class Edits:
         deployment = copy.deepcopy(deployment)
         deployment["spec"]["replicas"] = 1
         pod_spec = deployment["spec"]["template"]["spec"]
-        pod_spec.pop("affinity", None)
+        for placement in ("affinity", "topologySpreadConstraints", "schedulerName"):
+            pod_spec.pop(placement, None)
         place_on_real_node(pod_spec)
         manager = manager_container(deployment)
         manager.update(image=self.image, imagePullPolicy="IfNotPresent", resources={})

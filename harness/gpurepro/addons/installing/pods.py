@@ -8,6 +8,7 @@ from gpurepro.addons.base import Site
 from gpurepro.backends.supervisor.layout import NODE_NAME
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.kinds import CONFIG_MAP, POD, REPLICA_SET
+from gpurepro.kube.status import rolled_out
 from gpurepro.kube.waiting import Observation
 from gpurepro.objects import Obj, describe, merged, name_of, namespace_of, uid_of
 
@@ -26,7 +27,12 @@ def ensure_first_pod(site: Site, deployment: Obj) -> None:
             _create_ahead(site, deployment)
             return
         site.backend.restart_controller_manager()
-    site.wait_for(lambda: Observation(bool(pods_of(site, deployment)), "none"), f"a pod of {describe(deployment)}")
+
+    def created() -> Observation:
+        pods = pods_of(site, deployment)
+        return Observation(bool(pods), rolled_out(site.api.current(deployment) or deployment, pods).text)
+
+    site.wait_for(created, f"a pod of {describe(deployment)}")
 
 
 def _create_ahead(site: Site, deployment: Obj) -> None:

@@ -24,7 +24,7 @@ def can_supply(site: Site) -> bool:
     """Only to the release's own manifests, and never against a setting of the user's."""
     spec = site.stack.addons["kueue"]
     return (
-        spec.quick
+        spec.quick_start
         and not (spec.helm or spec.manifests or spec.config_file or _SETTING in spec.config)
         and site.stack.version("kueue").within(_RELEASES)
         and Capability.CERTIFICATE in site.backend.capabilities

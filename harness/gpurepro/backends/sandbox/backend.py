@@ -16,9 +16,9 @@ from gpurepro.backends.sandbox.credentials import Credentials
 from gpurepro.backends.supervisor.layout import API_PORT, ARTIFACTS
 from gpurepro.errors import ComponentDied, GpureproError
 from gpurepro.kube.api import Api, ApiError
-from gpurepro.kube.kinds import CRD, Kind
+from gpurepro.kube.kinds import CRD, SERVICE, Kind
 from gpurepro.kube.waiting import START_SECONDS, seen
-from gpurepro.objects import Obj, uid_of
+from gpurepro.objects import Obj, describe, uid_of
 from gpurepro.paths import CLUSTERS
 from gpurepro.stack import KubernetesSpec
 from gpurepro.text import tail
@@ -26,6 +26,7 @@ from gpurepro.versions import Version
 
 # Each sleeps for a second before it finds its work done in the copy of etcd. Other components can start meanwhile.
 _BOOTSTRAP_HOOKS = ("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes")
+_COPY_FORMAT = 2  # raise it when a copy of etcd must hold something else
 
 
 class SandboxBackend(Backend):
@@ -159,10 +160,14 @@ class SandboxBackend(Backend):
         def start_from_nothing(copy: Path) -> None:
             start()
             self._await_api_server()
+            # A pod finds the API server by this Service, and from a copy it may start before a new one would be made.
+            self.wait_for(lambda: seen(describe(self.api.get(SERVICE, "kubernetes"))), "the API server's Service")
             self.define(definitions)
             (copy / "keys.json").write_text(json.dumps(self._call("export_etcd")))
 
-        shape = json.dumps([self._release_in_use().digest, flags.api_server(self._kubernetes), definitions])
+        shape = json.dumps(
+            [_COPY_FORMAT, self._release_in_use().digest, flags.api_server(self._kubernetes), definitions]
+        )
         copy = self.artifacts.cache.derived("etcd", shape, start_from_nothing)
         if not hasattr(self, "api"):
             self._call("import_etcd", file=self._inside(copy / "keys.json"))

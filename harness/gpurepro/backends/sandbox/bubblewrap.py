@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from gpurepro.backends.supervisor.layout import ARTIFACTS
+from gpurepro.backends.supervisor.layout import ARTIFACTS, NODE_NAME
 
 SYSTEM_PATHS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/nix/store", "/sys")
 SEARCH_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
@@ -22,7 +22,7 @@ def bubblewrap_command(bubblewrap: str, cache: str, folders: Iterable[str] = ())
     """Shows the system's programs, the cache and those folders, all read-only, and nothing else."""
     command = [bubblewrap]
     command += ["--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"]
-    command += ["--uid", "0", "--gid", "0", "--cap-add", "ALL", "--hostname", "control-plane", "--chdir", "/"]
+    command += ["--uid", "0", "--gid", "0", "--cap-add", "ALL", "--hostname", NODE_NAME, "--chdir", "/"]
     command += ["--proc", "/proc", "--dev", "/dev"]
     for scratch in ("/run", "/tmp", "/var/lib", "/var/log"):
         command += ["--tmpfs", scratch]

@@ -1,7 +1,7 @@
 """The command line of each component in the sandbox."""
 
 from gpurepro.backends.nodes import KWOK_ANNOTATION
-from gpurepro.backends.supervisor.layout import API_ADDRESS, API_PORT, CRI_SOCKET, NODE_ADDRESS, NODE_NAME
+from gpurepro.backends.supervisor.layout import API_ADDRESS, API_PORT, CRI_SOCKET, ETCD_PORT, NODE_ADDRESS, NODE_NAME
 from gpurepro.kube.workloads import REAL_NODE_LABEL, REAL_NODE_TAINT
 from gpurepro.stack import KubernetesSpec
 
@@ -13,6 +13,7 @@ ETCD_DATA = "/var/lib/etcd"
 # A webhook with no caBundle is checked against the system's authorities, which for the API server are this one.
 API_SERVER_ENV = {"SSL_CERT_FILE": f"{PKI}/webhook-ca.crt"}
 
+_ETCD = f"http://127.0.0.1:{ETCD_PORT}"
 # One replica needs no election, and nothing scrapes it.
 _CONTROLLER = (
     f"--kubeconfig={KUBECONFIG}",
@@ -26,8 +27,8 @@ _CONTROLLER = (
 def etcd() -> list[str]:
     return [
         f"--data-dir={ETCD_DATA}",
-        "--listen-client-urls=http://127.0.0.1:2379",
-        "--advertise-client-urls=http://127.0.0.1:2379",
+        f"--listen-client-urls={_ETCD}",
+        f"--advertise-client-urls={_ETCD}",
         "--listen-peer-urls=http://127.0.0.1:2380",
         # A lone member still waits out an election before it serves.
         "--heartbeat-interval=10",
@@ -39,7 +40,7 @@ def etcd() -> list[str]:
 
 def api_server(kubernetes: KubernetesSpec) -> list[str]:
     return [
-        "--etcd-servers=http://127.0.0.1:2379",
+        f"--etcd-servers={_ETCD}",
         f"--advertise-address={API_ADDRESS}",
         f"--secure-port={API_PORT}",
         "--service-cluster-ip-range=10.96.0.0/16",

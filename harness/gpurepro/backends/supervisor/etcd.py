@@ -5,7 +5,7 @@ import http.client
 import json
 from typing import Any
 
-PORT = 2379
+from gpurepro.backends.supervisor.layout import ETCD_PORT
 
 _KEYS_A_TRANSACTION = 100
 _BYTES_A_TRANSACTION = 1 << 20
@@ -37,7 +37,7 @@ def import_keys(pairs: list[dict[str, str]]) -> None:
 
 
 def _post(call: str, request: object) -> Any:
-    connection = http.client.HTTPConnection("127.0.0.1", PORT, timeout=50)
+    connection = http.client.HTTPConnection("127.0.0.1", ETCD_PORT, timeout=50)
     try:
         connection.request("POST", f"/v3/kv/{call}", json.dumps(request))
         reply = connection.getresponse()

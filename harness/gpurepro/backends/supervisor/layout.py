@@ -2,6 +2,7 @@
 
 API_ADDRESS = "10.96.0.1"
 API_PORT = 443
+ETCD_PORT = 2379
 NODE_ADDRESS = "10.244.0.1"
 NODE_NAME = "control-plane"
 ARTIFACTS = "/artifacts"

@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gpurepro.backends.supervisor import etcd
+from gpurepro.backends.supervisor.layout import ETCD_PORT
 
 if TYPE_CHECKING:
     from gpurepro.backends.supervisor.node import Node
 
 _LOGS = Path("/var/log")
 _LOG_BYTES = 4 << 20
+_PORT_SECONDS = 45
 # Short-lived clusters spend much of their start collecting garbage; this trades a little memory for that time.
 _GO_TUNING = {"GOGC": "200"}
 
@@ -51,8 +53,9 @@ class Operations:
                 process.wait()
 
     def await_port(self, port: int) -> None:
-        """Until something listens there, or a component has died."""
-        while not self.dead_components():
+        """Until something listens there, a component has died, or the host is about to give up on the call."""
+        deadline = time.monotonic() + _PORT_SECONDS
+        while not self.dead_components() and time.monotonic() < deadline:
             with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
                 return
             time.sleep(0.01)
@@ -61,7 +64,7 @@ class Operations:
         return etcd.export_keys()
 
     def import_etcd(self, file: str) -> None:
-        self.await_port(etcd.PORT)
+        self.await_port(ETCD_PORT)
         if not self.dead_components():  # the host's next look reports a death, with its log
             etcd.import_keys(json.loads(Path(file).read_bytes()))
 
