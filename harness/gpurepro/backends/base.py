@@ -73,6 +73,8 @@ class Backend(ABC):
         self.folder = folder
         self.artifacts = artifacts
         self.has_controller_manager = False
+        self.crowded = False
+        """More clusters run than there are cores, so CPU time counts for more than delay. Set it before `start`."""
         self._containers_may_exit = False
 
     @classmethod
@@ -154,7 +156,7 @@ class Backend(ABC):
                 raise ComponentDied(f"{death.name} exited with code {death.exit_code}{log}")
 
     def wait_for(self, check: Check, what: str, timeout: float = REACT_SECONDS) -> Observation:
-        return wait_until(check, what, guard=self.check_alive, timeout=timeout)
+        return wait_until(check, what, guard=self.check_alive, timeout=timeout, unhurried=self.crowded)
 
     @contextmanager
     def containers_may_exit(self) -> Iterator[None]:

@@ -52,11 +52,14 @@ def absent(text: str) -> Observation:
     return Observation(False, text)
 
 
-def wait_until(check: Check, what: str, *, guard: Callable[[], None], timeout: float = REACT_SECONDS) -> Observation:
+def wait_until(
+    check: Check, what: str, *, guard: Callable[[], None], timeout: float = REACT_SECONDS, unhurried: bool = False
+) -> Observation:
     """Polls until the check holds. `guard` raises if a component died, which ends the wait at once."""
     from tenacity import Retrying, retry_if_result, stop_after_delay
 
     began = time.monotonic()
+    shortest, growth = (POLL_SECONDS, 1 / 8) if unhurried else (POLL_SECONDS / 4, 1 / 16)
 
     def look() -> Observation:
         guard()
@@ -69,7 +72,7 @@ def wait_until(check: Check, what: str, *, guard: Callable[[], None], timeout: f
         retry=retry_if_result(lambda found: not found),
         stop=stop_after_delay(timeout),
         # A long wait means a costly check or a busy machine, and both need the rest.
-        wait=lambda state: POLL_SECONDS / 4 + min((state.seconds_since_start or 0) / 16, 1),
+        wait=lambda state: shortest + min((state.seconds_since_start or 0) * growth, 1),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )(look)
     if not last:

@@ -22,6 +22,7 @@ from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.request import Request, Target, parse_shard
 from gpurepro.scenario.session import Session
 from gpurepro.scenario.trial import Trial
+from gpurepro.scenario.workers import usable_cores
 
 SESSION = pytest.StashKey[Session]()
 FOLDER = pytest.StashKey[ResultsFolder]()
@@ -176,7 +177,9 @@ class TrialItem(pytest.Item):
 
     def runtest(self) -> None:
         session, folder, blank = self._collection.session, self._collection.folder, self.trial.blank
-        self.result = row = blank if blank.skipped else self.trial.run(session.backend, session.artifacts, folder)
+        crowded = getattr(self.config, "workerinput", {}).get("workercount", 1) > usable_cores()
+        row = blank if blank.skipped else self.trial.run(session.backend, session.artifacts, folder, crowded=crowded)
+        self.result = row
         alone = session.request.run_of([row])
         if row.skipped and not alone.misses(row):
             pytest.skip(f"{row.outcome}: {row.reason}")

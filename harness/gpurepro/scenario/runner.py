@@ -9,8 +9,7 @@ from gpurepro.results.folder import RESULTS, ResultsFolder
 from gpurepro.scenario.catalogue import file_of
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.session import Session
-
-_GIB_A_CLUSTER = 1.5
+from gpurepro.scenario.workers import default_workers
 
 
 def run_scenarios(
@@ -50,11 +49,3 @@ def run_scenarios(
     if status == pytest.ExitCode.INTERRUPTED and not run.interrupted:
         save_run(folder, run := run.model_copy(update={"interrupted": True}))
     return run
-
-
-def default_workers() -> int:
-    """A cluster waits for half of its life, so there are more workers than cores, as far as memory allows."""
-    import psutil
-
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(2 * cores, int(psutil.virtual_memory().available / 2**30 / _GIB_A_CLUSTER), 16))

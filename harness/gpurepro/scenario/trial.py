@@ -42,9 +42,9 @@ class Trial:
             once * (remedy.kind == "prevention") + 2 * bool(remedy.upgrade) + (not remedy.works) if remedy else 0
         )
 
-    def run(self, backend: type[Backend], artifacts: Artifacts, folder: ResultsFolder) -> Result:
+    def run(self, backend: type[Backend], artifacts: Artifacts, folder: ResultsFolder, *, crowded: bool) -> Result:
         """The row as this item alone sees it."""
-        self._backend, self._artifacts, self._folder = backend, artifacts, folder
+        self._backend, self._artifacts, self._folder, self._crowded = backend, artifacts, folder, crowded
         number = self._plan.trials.index(self._remedy) + 1
         count = f" {number}/{len(self._plan.trials)}" if len(self._plan.trials) > 1 else ""
         self._timeline = Timeline(f"{self.blank.id}{count} {self.blank.cell}".rstrip())
@@ -119,6 +119,7 @@ class Trial:
     @contextmanager
     def _fresh_cluster(self) -> Iterator[tuple[Cluster, Judge]]:
         with provisioned(self._plan.start, self._backend, self._artifacts) as cluster:
+            cluster.backend.crowded = self._crowded
             try:
                 yield cluster, judge_on(cluster, self._plan, self._timeline)
                 cluster.backend.check_alive()

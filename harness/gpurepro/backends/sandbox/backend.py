@@ -55,7 +55,8 @@ class SandboxBackend(Backend):
         self._kubernetes, self._real_node = kubernetes, real_node
         self._control = self._launch()
         self._control.save(self.folder)
-        self._run(self.artifacts.get(*tools.NEED_ETCD), "etcd", flags.etcd())
+        self._call("make_sparse_folder", path=flags.ETCD_DATA)
+        self._run(self.artifacts.get(*tools.NEED_ETCD), "etcd", flags.etcd(crowded=self.crowded), self._storage_env)
         self._credentials = credentials = Credentials.fresh()
         self.kubeconfig.touch(mode=0o600)
         self.kubeconfig.write_text(credentials.kubeconfig(self._control.api_port))
@@ -181,7 +182,12 @@ class SandboxBackend(Backend):
                     self.api.list(Kind.defined_by(crd))
 
     def _run_api_server(self) -> None:
-        self._run(self._release_in_use(), "kube-apiserver", flags.api_server(self._kubernetes), flags.API_SERVER_ENV)
+        env = flags.API_SERVER_ENV | self._storage_env
+        self._run(self._release_in_use(), "kube-apiserver", flags.api_server(self._kubernetes), env)
+
+    @property
+    def _storage_env(self) -> dict[str, str]:
+        return flags.CROWDED_ENV if self.crowded else {}
 
     def _run_scheduler_and_kubelet(self) -> None:
         release = self._release_in_use()

@@ -12,6 +12,8 @@ KWOK_CONFIG = "/run/kwok.yaml"
 ETCD_DATA = "/var/lib/etcd"
 # A webhook with no caBundle is checked against the system's authorities, which for the API server are this one.
 API_SERVER_ENV = {"SSL_CERT_FILE": f"{PKI}/webhook-ca.crt"}
+# For etcd and the API server where no core is spare. Controllers keep their threads, and so their races.
+CROWDED_ENV = {"GOMAXPROCS": "1", "GODEBUG": "madvdontneed=0"}
 
 _ETCD = f"http://127.0.0.1:{ETCD_PORT}"
 # One replica needs no election, and nothing scrapes it.
@@ -24,15 +26,16 @@ _CONTROLLER = (
 )
 
 
-def etcd() -> list[str]:
+def etcd(*, crowded: bool) -> list[str]:
+    # A lone member still waits out an election before it serves. Short ticks end that sooner, and cost CPU ever after.
+    tick = 100 if crowded else 10
     return [
         f"--data-dir={ETCD_DATA}",
         f"--listen-client-urls={_ETCD}",
         f"--advertise-client-urls={_ETCD}",
         "--listen-peer-urls=http://127.0.0.1:2380",
-        # A lone member still waits out an election before it serves.
-        "--heartbeat-interval=10",
-        "--election-timeout=50",
+        f"--heartbeat-interval={tick}",
+        f"--election-timeout={5 * tick}",
         "--unsafe-no-fsync",
         "--log-level=warn",
     ]

@@ -1,5 +1,6 @@
 """What the host can ask of the sandbox."""
 
+import ctypes
 import json
 import os
 import socket
@@ -35,6 +36,11 @@ class Operations:
         for name, text in files.items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text)
+
+    def make_sparse_folder(self, path: str) -> None:
+        """etcd reserves 128 MiB for its log, which tmpfs would fill with zeros. A refusal of ramfs costs only that."""
+        Path(path).mkdir(mode=0o700)
+        ctypes.CDLL(None).mount(b"ramfs", path.encode(), b"ramfs", ctypes.c_ulong(0), b"mode=700")
 
     def run(self, name: str, argv: list[str], env: dict[str, str]) -> None:
         if name == "kubelet":
