@@ -13,23 +13,36 @@ import psutil
 import yaml
 
 from bench.measuring import GPUREPRO, Figure, memory_mib, timed
-from bench.peer import RUNS, peer_seconds
+from bench.peer import peer_seconds
 from gpurepro.addons import kueue
 from gpurepro.results import Run
 from gpurepro.results.folder import RESULTS, ResultsFolder
 from gpurepro.stack import default_stack
 
+_RUNS = 5
+
 
 def starting() -> Iterator[Figure]:
-    yield Figure("the peer, to one Ready node", peer_seconds(), "s")
-    for name, addons, target in (
-        ("a cluster with a Ready GPU node", [], 1.0),
-        ("Kueue admitting a Job", ["kueue"], 1.5),
+    def one_of_each() -> tuple[float, ...]:
+        return (
+            peer_seconds(),
+            _one_cluster()[0],
+            _one_cluster("kueue.quickStart=false")[0],
+            *_one_cluster("kueue.quickStart=true"),
+        )
+
+    one_of_each()  # fetches what they need, and leaves their copies of etcd
+    peer, bare, shipped, quick, memory = map(
+        statistics.median, zip(*(one_of_each() for _ in range(_RUNS)), strict=True)
+    )
+    yield Figure("the peer, to one Ready node", peer, "s")
+    for name, seconds, target in (
+        ("a cluster with a Ready GPU node", bare, 1.0),
+        ("Kueue admitting a Job", quick, 1.5),
+        ("the same without quickStart", shipped, None),
     ):
-        _one_cluster(addons)  # fetches what it needs, and leaves its copy of etcd
-        seconds, memory = map(statistics.median, zip(*(_one_cluster(addons) for _ in range(RUNS)), strict=True))
         yield Figure(name, seconds, "s")
-        yield Figure(f"{name}, against the peer", seconds / peer_seconds(), "times", target)
+        yield Figure(f"{name}, against the peer", seconds / peer, "times", target)
     yield Figure("memory of one cluster with Kueue", memory, "MiB", 1024)
 
 
@@ -45,11 +58,14 @@ def catalogue() -> Iterator[Figure]:
     timed(*GPUREPRO, "cache", "fetch", accept=(0, 3))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        before = [peer_seconds() for _ in range(_RUNS)]
         whole = timed(*GPUREPRO, "run", "--out", folder / "run").seconds
+        peer = statistics.median([*before, *(peer_seconds() for _ in range(_RUNS))])
+        yield Figure("the peer, before and after the catalogue", peer, "s")
         rows = [row for row in ResultsFolder(folder / "run").load(RESULTS, Run).results if not row.skipped]
         items = sum(max(1, sum(bool(remedy.timeline) for remedy in row.remedies)) for row in rows)
         yield Figure(f"the catalogue: {len(rows)} scenarios, {items} items", whole, "s")
-        yield Figure("the catalogue for each item, against the peer", whole / items / peer_seconds(), "times", 1.5)
+        yield Figure("the catalogue for each item, against the peer", whole / items / peer, "times", 1.5)
         (folder / "from.yaml").write_text("kubernetes: 1.33.4\naddons: {kueue: 0.17.0, lws: 0.7.0}\n")
         (folder / "to.yaml").write_text("kubernetes: 1.34.3\naddons: {kueue: 0.19.1, lws: 0.10.0}\n")
         timed(*GPUREPRO, "cache", "fetch", "--stack", folder / "from.yaml", accept=(0, 3))
@@ -60,9 +76,9 @@ def catalogue() -> Iterator[Figure]:
         yield Figure("the rehearsal against the catalogue", rehearsal / whole, "times", 1)
 
 
-def _one_cluster(addons: list[str]) -> tuple[float, float]:
+def _one_cluster(*settings: str) -> tuple[float, float]:
     began = time.monotonic()  # one clock for the whole machine, so the child's reading compares with ours
-    ready, memory = timed(sys.executable, "-m", "bench.one_cluster", *addons).output.split()[-2:]
+    ready, memory = timed(sys.executable, "-m", "bench.one_cluster", *settings).output.split()[-2:]
     return float(ready) - began, float(memory)
 
 

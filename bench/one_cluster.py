@@ -11,12 +11,14 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import start
-from gpurepro.stack import NodePool, default_stack
+from gpurepro.stack import NodePool, default_stack, parse_settings, with_settings
 
 
-def main(addons: list[str]) -> None:
-    wanted = {name: spec for name, spec in default_stack().addons.items() if name in addons}
-    stack = default_stack().model_copy(update={"addons": wanted, "nodes": (NodePool(name="gpu", gpu="H100"),)})
+def main(assignments: list[str]) -> None:
+    """With Kueue if there is a setting for it, as `--set` takes them."""
+    stack = with_settings(default_stack(), parse_settings(assignments, ["kueue"]))
+    addons = {"kueue": stack.addons["kueue"]} if assignments else {}
+    stack = stack.model_copy(update={"addons": addons, "nodes": (NodePool(name="gpu", gpu="H100"),)})
     with provisioned(stack, KwokBackend, Artifacts()) as cluster:
         start(cluster)
         if addons:

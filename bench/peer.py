@@ -1,8 +1,6 @@
 """The peer: `kwokctl create cluster --runtime=binary` on the same programs, to one Ready node."""
 
-import functools
 import os
-import statistics
 import tempfile
 import time
 
@@ -10,17 +8,12 @@ from gpurepro.artifacts import Artifacts, GoBuild, Recipe, tools
 from gpurepro.programs import run
 from gpurepro.stack import KUBERNETES, default_stack
 
-RUNS = 5
 _KWOKCTL = Recipe("kwokctl", ("kwokctl",), (GoBuild("sigs.k8s.io/kwok", {"kwokctl": "cmd/kwokctl"}),), on_host=True)
 
 
-@functools.cache
 def peer_seconds() -> float:
-    return statistics.median(_once(Artifacts()) for _ in range(RUNS))
-
-
-def _once(artifacts: Artifacts) -> float:
-    version = default_stack().version(KUBERNETES)
+    """One start. A machine's speed drifts, so take it next to what it is compared with."""
+    artifacts, version = Artifacts(), default_stack().version(KUBERNETES)
     kubernetes, kubectl = (
         artifacts.get(tools.KUBERNETES, version),
         artifacts.get(*tools.NEED_KUBECTL).program("kubectl"),

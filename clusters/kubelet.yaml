@@ -16,6 +16,8 @@ failCgroupV1: false
 localStorageCapacityIsolation: false
 makeIPTablesUtilChains: false
 resolvConf: ""
+# Nothing answers there. With no address, every sync of a pod makes an event, until its real ones are dropped as spam.
+clusterDNS: [10.96.0.10]
 volumePluginDir: /var/lib/kubelet/volumeplugins
 # The host's disk and memory are none of this node's business.
 evictionHard: {memory.available: 1Mi}

@@ -116,7 +116,7 @@ class SandboxBackend(Backend):
             self._call("stop_device_plugins")
         if reboot:
             self._call("stop_containers")
-        self._run(self._release_in_use(), "kubelet", flags.kubelet(self._kubernetes))
+        self._run(self._release_in_use(), "kubelet", flags.kubelet(self._kubernetes, crowded=self.crowded))
 
     def start_device_plugin(self, resource: str, *, advertises: int, grants: int) -> None:
         self._call("start_device_plugin", resource=resource, advertises=advertises, grants=grants)
@@ -193,7 +193,7 @@ class SandboxBackend(Backend):
         release = self._release_in_use()
         self._run(release, "kube-scheduler", flags.scheduler(self._kubernetes))
         if self._real_node:
-            self._run(release, "kubelet", flags.kubelet(self._kubernetes))
+            self._run(release, "kubelet", flags.kubelet(self._kubernetes, crowded=self.crowded))
 
     def _await_api_server(self, *but_for: str) -> None:
         path = "/readyz?" + "&".join(f"exclude=poststarthook/{hook}" for hook in but_for)

@@ -91,7 +91,7 @@ def scheduler(kubernetes: KubernetesSpec) -> list[str]:
     return [*_CONTROLLER, *_gates(kubernetes)]
 
 
-def kubelet(kubernetes: KubernetesSpec) -> list[str]:
+def kubelet(kubernetes: KubernetesSpec, *, crowded: bool) -> list[str]:
     return [
         f"--config={KUBELET_CONFIG}",
         f"--kubeconfig={KUBECONFIG}",
@@ -100,6 +100,7 @@ def kubelet(kubernetes: KubernetesSpec) -> list[str]:
         f"--node-ip={NODE_ADDRESS}",
         *(f"--node-labels={key}={value}" for key, value in REAL_NODE_LABEL.items()),
         f"--register-with-taints={REAL_NODE_TAINT['key']}:{REAL_NODE_TAINT['effect']}",
+        *(["--sync-frequency=2500ms"] if crowded else []),
         *_gates(kubernetes),
     ]
 
