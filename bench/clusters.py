@@ -60,8 +60,10 @@ def catalogue() -> Iterator[Figure]:
         folder = Path(scratch)
         before = [peer_seconds() for _ in range(_RUNS)]
         whole = timed(*GPUREPRO, "run", "--out", folder / "run").seconds
-        peer = statistics.median([*before, *(peer_seconds() for _ in range(_RUNS))])
-        yield Figure("the peer, before and after the catalogue", peer, "s")
+        after = [peer_seconds() for _ in range(_RUNS)]
+        peer = statistics.median([*before, *after])
+        yield Figure("the peer, before the catalogue", statistics.median(before), "s")
+        yield Figure("the peer, after the catalogue", statistics.median(after), "s")
         rows = [row for row in ResultsFolder(folder / "run").load(RESULTS, Run).results if not row.skipped]
         items = sum(max(1, sum(bool(remedy.timeline) for remedy in row.remedies)) for row in rows)
         yield Figure(f"the catalogue: {len(rows)} scenarios, {items} items", whole, "s")

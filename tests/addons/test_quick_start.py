@@ -81,7 +81,7 @@ def test_only_descriptions_leave_a_crd():
         ({"kueue.manifests": __file__}, KwokBackend, False),
         ({"kueue.configFile": __file__}, KwokBackend, False),
         ({"kueue.config.internalCertManagement.enable": True}, KwokBackend, False),
-        ({"kueue": "0.13.4"}, KwokBackend, False),
+        ({"kueue": "0.16.2"}, KwokBackend, False),
         ({"kueue": "0.20.0"}, KwokBackend, False),
     ],
 )

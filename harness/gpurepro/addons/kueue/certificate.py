@@ -14,7 +14,7 @@ from gpurepro.objects import Obj, dig, namespace_of
 
 EDIT = "a certificate supplied by gpurepro, with internalCertManagement off"
 
-_RELEASES = ">=0.14,<0.20"  # others may look for it elsewhere
+_RELEASES = ">=0.17,<0.20"  # others may look for it elsewhere
 _SETTING = "internalCertManagement"
 _SECRET, _VOLUME, _SERVICE = "kueue-webhook-server-cert", "cert", "kueue-webhook-service"
 _METRICS, _VISIBILITY = "/etc/kueue/metrics/certs", "/visibility"
