@@ -79,7 +79,7 @@ def test_it_ends_when_its_owner_is_killed(backend, killed_owner):
 def test_detached_it_outlives_its_owner_until_it_is_stopped(backend, killed_owner):
     remains = killed_owner("detach")
     assert backend.is_running()
-    Control.load(backend.folder).call("run", name="short", argv=["sh", "-c", "exit 7"])
+    Control.load(backend.folder).call("run", name="short", argv=["sh", "-c", "exit 7"], env={})
     wait_until(lambda: Observation(not backend.is_running(), "it runs"), "a death to show", guard=lambda: None)
     assert Control.load(backend.folder).call("dead_components") == {"short": 7}
     backend.stop()

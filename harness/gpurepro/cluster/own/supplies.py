@@ -12,6 +12,7 @@ CLAIM = Kind("v1", "PersistentVolumeClaim")
 _VOLUME = Kind("v1", "PersistentVolume")
 _PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass")
 _RUNTIME_CLASS = Kind("node.k8s.io/v1", "RuntimeClass")
+_NUDGE = "gpurepro.io/nudge"
 _ANY_CLAIM = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Ti"}}}
 
 
@@ -38,6 +39,8 @@ def bind_claims(cluster: Cluster) -> None:
             }
             if not cluster.api.find(_VOLUME, name):
                 cluster.api.create(_VOLUME.new(name, spec=spec))
+            # The binder looks at an unchanged claim only every 15 s, by when its workload would count as stalled.
+            cluster.api.patch(claim, {"metadata": {"annotations": {_NUDGE: claim["metadata"]["resourceVersion"]}}})
 
 
 def _referred_to(obj: Obj) -> Iterator[Obj]:
