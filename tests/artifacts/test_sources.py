@@ -195,4 +195,4 @@ def test_the_wrapper_module_repeats_replacements_and_pins_staging_modules():
 def test_declaring_recipes_loads_no_heavy_library():
     program = "import sys, gpurepro.artifacts as a; a.Artifacts(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert {"requests", "rattler", "tenacity"}.isdisjoint(loaded)
+    assert {"asyncio", "requests", "rattler", "tenacity"}.isdisjoint(loaded)

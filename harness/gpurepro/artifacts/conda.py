@@ -1,6 +1,5 @@
 """The `conda` source: conda-forge's builds, through py-rattler."""
 
-import asyncio
 import shutil
 import tempfile
 from collections.abc import Coroutine, Sequence
@@ -93,6 +92,8 @@ def _virtual_packages(platform: Platform) -> list[Any]:
 
 
 def _finish(work: Coroutine[Any, Any, Value]) -> Value:
+    import asyncio
+
     try:
         return asyncio.run(work)
     except Exception as error:  # rattler's exceptions share no base class
