@@ -22,6 +22,7 @@ from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.request import Request, Target, parse_shard
 from gpurepro.scenario.session import Session
 from gpurepro.scenario.trial import Trial
+from gpurepro.scenario.turns import Turns
 from gpurepro.scenario.workers import usable_cores
 
 SESSION = pytest.StashKey[Session]()
@@ -69,6 +70,11 @@ class Collection:
                 )
                 note.write_text(str(given or ResultsFolder.begin(self.session.request.out).path))
         return ResultsFolder(Path(note.read_text()))
+
+    @functools.cached_property
+    def turns(self) -> Turns | None:
+        workers, cores = getattr(self.config, "workerinput", {}).get("workercount", 1), usable_cores()
+        return Turns(self.exchange, cores) if workers > cores else None
 
     def planned(self) -> dict[str, Result]:
         plan = self.exchange / "plan.json"
@@ -177,8 +183,8 @@ class TrialItem(pytest.Item):
 
     def runtest(self) -> None:
         session, folder, blank = self._collection.session, self._collection.folder, self.trial.blank
-        crowded = getattr(self.config, "workerinput", {}).get("workercount", 1) > usable_cores()
-        row = blank if blank.skipped else self.trial.run(session.backend, session.artifacts, folder, crowded=crowded)
+        turns = self._collection.turns
+        row = blank if blank.skipped else self.trial.run(session.backend, session.artifacts, folder, turns)
         self.result = row
         alone = session.request.run_of([row])
         if row.skipped and not alone.misses(row):

@@ -1,6 +1,8 @@
 """The steps of one item, shown as they pass and kept for the report."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gpurepro.artifacts.progress import say
 from gpurepro.results import Phase, Step
@@ -18,6 +20,12 @@ class Timeline:
     @property
     def seconds(self) -> float:
         return round(time.monotonic() - self._began, 1)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        since = time.monotonic()
+        yield
+        self._began += time.monotonic() - since
 
     def add(self, phase: Phase, text: str) -> None:
         self.phase = phase

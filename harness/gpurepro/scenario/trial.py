@@ -3,7 +3,7 @@
 import re
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from gpurepro.scenario.judge import Finding, Inconclusive, Judge
 from gpurepro.scenario.plan import Plan
 from gpurepro.scenario.remedies import Remedy
 from gpurepro.scenario.timeline import Timeline
+from gpurepro.scenario.turns import Turns
 
 
 class Trial:
@@ -42,9 +43,9 @@ class Trial:
             once * (remedy.kind == "prevention") + 2 * bool(remedy.upgrade) + (not remedy.works) if remedy else 0
         )
 
-    def run(self, backend: type[Backend], artifacts: Artifacts, folder: ResultsFolder, *, crowded: bool) -> Result:
-        """The row as this item alone sees it."""
-        self._backend, self._artifacts, self._folder, self._crowded = backend, artifacts, folder, crowded
+    def run(self, backend: type[Backend], artifacts: Artifacts, folder: ResultsFolder, turns: Turns | None) -> Result:
+        """The row as this item alone sees it. `turns` is given where there are more workers than cores."""
+        self._backend, self._artifacts, self._folder, self._turns = backend, artifacts, folder, turns
         number = self._plan.trials.index(self._remedy) + 1
         count = f" {number}/{len(self._plan.trials)}" if len(self._plan.trials) > 1 else ""
         self._timeline = Timeline(f"{self.blank.id}{count} {self.blank.cell}".rstrip())
@@ -119,9 +120,11 @@ class Trial:
     @contextmanager
     def _fresh_cluster(self) -> Iterator[tuple[Cluster, Judge]]:
         with provisioned(self._plan.start, self._backend, self._artifacts) as cluster:
-            cluster.backend.crowded = self._crowded
+            cluster.backend.crowded = self._turns is not None
             try:
-                yield cluster, judge_on(cluster, self._plan, self._timeline)
+                with self._turn():
+                    judge = judge_on(cluster, self._plan, self._timeline)
+                yield cluster, judge
                 cluster.backend.check_alive()
             except Exception as error:
                 self._save(cluster, "last-seen")
@@ -130,6 +133,13 @@ class Trial:
                 raise
             finally:
                 self._facts["edits"] = list(dict.fromkeys(cluster.edits))
+
+    def _turn(self) -> ExitStack:
+        turn = ExitStack()
+        if self._turns:
+            with self._timeline.paused():
+                turn.enter_context(self._turns.taken())
+        return turn
 
     def _save(self, cluster: Cluster, moment: str) -> None:
         save_evidence(cluster, self._folder, str(Path(self._evidence) / moment))
