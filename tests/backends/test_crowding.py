@@ -1,6 +1,7 @@
 """What lets many clusters share a few cores."""
 
 import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import fetched, start
+from gpurepro.programs import run
 from gpurepro.scenario import workers
 from gpurepro.stack import default_stack
 
@@ -18,6 +20,17 @@ def test_workers_go_by_cores_and_memory(monkeypatch, cores, free_gib, expected):
     monkeypatch.setattr(workers, "usable_cores", lambda: cores)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free_gib << 30))
     assert workers.default_workers() == expected
+
+
+@pytest.mark.cluster
+def test_the_probe_leaves_bytecode_for_the_runtime_that_each_cluster_starts(usable, tmp_path):
+    usable("kwok")
+    probe = "from gpurepro import artifacts, backends; backends.kwok.KwokBackend.probe(artifacts.Artifacts())"
+    env = {"PYTHONPYCACHEPREFIX": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    run([sys.executable, "-c", f"import gpurepro.backends.kwok; {probe}"], env=env)
+
+    compiled = {f"{file.parent.name}.{file.name.partition('.')[0]}" for file in tmp_path.rglob("*.pyc")}
+    assert {"supervisor.cri", "pyroute2.__init__", "grpc._server"} <= compiled
 
 
 @pytest.mark.cluster

@@ -80,7 +80,8 @@ def _compile_supervisor() -> None:
     library = importlib.util.find_spec("pyroute2")
     if library and library.cached and not Path(library.cached).exists():
         imports = "import gpurepro.backends.supervisor.__main__, gpurepro.backends.supervisor.node"
-        run([sys.executable, "-c", imports], env={"PYTHONDONTWRITEBYTECODE": ""})
+        serving = "import grpc; grpc.server(None)"  # gRPC imports its server only when it makes one
+        run([sys.executable, "-c", f"{imports}; {serving}"], env={"PYTHONDONTWRITEBYTECODE": ""})
 
 
 def _import_path() -> list[str]:
