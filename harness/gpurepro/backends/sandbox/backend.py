@@ -129,8 +129,9 @@ class SandboxBackend(Backend):
 
     def logs(self) -> dict[str, str]:
         logs = {"supervisor": self._supervisor_log()}
-        with suppress(GpureproError):
-            logs |= self._call("logs")
+        if hasattr(self, "_control"):  # a start may fail before the launch
+            with suppress(GpureproError):
+                logs |= self._call("logs")
         return logs
 
     def detach(self) -> None:
