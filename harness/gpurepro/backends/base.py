@@ -133,6 +133,7 @@ class Backend(ABC):
         self._lacks(Capability.CERTIFICATE)
 
     def set_paused(self, pod: Obj, paused: bool) -> None:
+        """A pause has taken effect when this returns."""
         self._lacks(Capability.PAUSE)
 
     def restart_kubelet(self, *, reboot: bool = False, without_plugins: bool = False) -> None:

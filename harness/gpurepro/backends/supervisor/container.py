@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gpurepro.backends.supervisor.network import PodNetwork
+from gpurepro.backends.supervisor.pausing import pause
 
 _EXIT_VARIABLE = "PLACEHOLDER_EXIT_CODE"
 _POD_FILE = re.compile(
@@ -80,14 +81,21 @@ class Container:
     def stop(self, grace_seconds: float) -> None:
         self._stopping = True
         if self.pid:
-            self.send(signal.SIGTERM)
+            self._send(signal.SIGTERM)
             if not self._ended.wait(grace_seconds):
-                self.send(signal.SIGKILL)
+                self._send(signal.SIGKILL)
                 self._ended.wait()
         elif not self.finished_at:
             self._end(128 + (signal.SIGTERM if grace_seconds else signal.SIGKILL))
 
-    def send(self, number: signal.Signals) -> None:
+    def set_paused(self, paused: bool) -> None:
+        if not paused:
+            self._send(signal.SIGCONT)
+        elif pid := self.pid:
+            with suppress(ProcessLookupError, FileNotFoundError):  # it has ended, which is reported as a death
+                pause(pid)
+
+    def _send(self, number: signal.Signals) -> None:
         if pid := self.pid:
             with suppress(ProcessLookupError):
                 os.kill(pid, number)

@@ -1,6 +1,5 @@
 """The real node: everything that the kubelet talks to."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -40,7 +39,7 @@ class Node:
         if paused and not running:
             raise LookupError("that pod has no real process")
         for container in running:
-            container.send(signal.SIGSTOP if paused else signal.SIGCONT)
+            container.set_paused(paused)
 
     def start_device_plugin(self, resource: str, advertises: int, grants: int) -> None:
         if previous := self._plugins.pop(resource, None):
