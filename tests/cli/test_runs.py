@@ -83,6 +83,15 @@ def test_a_violent_end_leaves_no_process_and_no_green(waiting_run, tmp_path, vic
     assert not [file for file in (tmp_path / "tmp").rglob("*") if file.is_file()]
 
 
+def test_a_worker_killed_before_any_item_starts_gives_no_green(tmp_path):
+    dying = "import os\nif os.environ.get('PYTEST_XDIST_WORKER') == 'gw0': os.kill(os.getpid(), 9)\n"
+    (tmp_path / "dying.py").write_text(WAITING + dying)
+    command = ["run", "a", "--scenarios", "dying.py", "--repeat", "2", "-n", "2", "--out", "out"]
+    done = gpurepro(*command, cwd=tmp_path, env={"PYTEST_XDIST_WORKER": ""})  # this test may itself be on a gw0
+    assert (done.returncode, rows_in(tmp_path / "out")["a/quick"]["outcome"]) == (3, "inconclusive")
+    assert "A worker died before any scenario had started" in done.stderr
+
+
 def test_a_controller_that_exits_at_once_is_inconclusive(tmp_path):
     done = gpurepro("run", "kueue/quota-in-use", "--binary", "kueue@0.19.1=/bin/true", "--out", tmp_path)
     row = rows_in(tmp_path)["kueue/quota-in-use"]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from gpurepro.artifacts.progress import say
 from gpurepro.results import Run
 from gpurepro.results.files import save_run
 from gpurepro.results.folder import RESULTS, ResultsFolder
@@ -26,6 +27,20 @@ def run_scenarios(
             early_config.stash[collection.SESSION] = session
             early_config.stash[collection.FOLDER] = folder
 
+    class EarlyDeath:
+        """xdist would silently replace a worker that held no item. Later, the item that it held is inconclusive."""
+
+        started = False
+
+        def pytest_runtest_logstart(self) -> None:
+            self.started = True
+
+        @pytest.hookimpl(optionalhook=True)
+        def pytest_testnodedown(self, error: object) -> None:
+            if error and not self.started:
+                say(reason := "A worker died before any scenario had started.")
+                pytest.exit(reason, pytest.ExitCode.INTERNAL_ERROR)
+
     session.request = request = session.request.model_copy(update={"ids": tuple(each.id for each in scenarios)})
     plans = session.plans(scenarios)
     blanks = [plan.blank for plan in plans]
@@ -44,7 +59,7 @@ def run_scenarios(
     ]
     for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(variable, None)
-    status = pytest.main([*arguments, *files], plugins=[Given()])
+    status = pytest.main([*arguments, *files], plugins=[Given(), EarlyDeath()])
     run = folder.load(RESULTS, Run)
     if status == pytest.ExitCode.INTERRUPTED and not run.interrupted:
         save_run(folder, run := run.model_copy(update={"interrupted": True}))
