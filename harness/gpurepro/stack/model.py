@@ -1,6 +1,7 @@
 """The shape of a stack file."""
 
 import re
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -45,6 +46,7 @@ def _like(pattern: str, what: str) -> AfterValidator:
 
 _LABEL_VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 Text = Annotated[str, BeforeValidator(_scalar)]
+Words = Annotated[Text, _like(r"(?s).*\S.*", "a text with something in it")]
 Passed = Annotated[dict[str, Any], BeforeValidator(as_numbers)]
 VersionText = Annotated[str, BeforeValidator(_version)]
 DnsLabel = Annotated[Text, _like(r"[a-z0-9]([-a-z0-9]{0,55}[a-z0-9])?", "a name of lower-case letters, digits and -")]
@@ -121,12 +123,31 @@ class NodePool(_Section):
     """Left out, GPU nodes get the usual taint; an empty list means none."""
 
 
+class Acceptance(_Section):
+    """Something that the user knows of, and does not want to fail on."""
+
+    what: Words
+    because: Words
+    until: date | None = None
+
+
+class Assumption(_Section):
+    """What a capture guessed, stood in for or left out. A rehearsal reports each as untested."""
+
+    what: Words
+    reason: Words
+
+
 class Stack(_Section):
     format: Literal[1] = Field(default=1, alias="schema")
     kubernetes: KubernetesSpec
     addons: dict[str, AddonSpec] = {}
     nodes: tuple[NodePool, ...] | None = None
     manifests: Annotated[tuple[Path, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)] = ()
+    accept: tuple[Acceptance, ...] = ()
+    assumed: tuple[Assumption, ...] = ()
+    stored_versions: dict[str, tuple[Text, ...]] = {}
+    """By CRD, the API versions in which the mirrored cluster may still store objects."""
 
     @model_validator(mode="after")
     def _sane_nodes(self) -> Self:
