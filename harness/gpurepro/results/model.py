@@ -38,6 +38,8 @@ class RemedyResult(Record):
     expected_to_work: bool
     worked: bool | None = None
     """Null where it was not tried, or gave no answer; `detail` says which."""
+    waits: bool = False
+    """It changes nothing, so `worked` means that the failure ended by itself."""
     detail: str = ""
     unavailable: bool = False
     """It upgrades to a release that no source has."""
