@@ -38,11 +38,12 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff, mypy and import-linter."""
+    """ruff, mypy, import-linter, and deptry: the declared dependencies are the imported ones."""
     _run(session, "ruff", "check", ".", "nox")
     _run(session, "ruff", "format", "--check", ".", "nox")
     _run(session, "mypy")
     _run(session, "lint-imports")
+    _run(session, "deptry", "harness", "scenarios")
 
 
 @nox.session
