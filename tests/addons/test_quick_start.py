@@ -9,7 +9,6 @@ import pytest
 from gpurepro.addons import kueue
 from gpurepro.addons.installing import descriptions
 from gpurepro.addons.installing.edits import Edits
-from gpurepro.addons.installing.pods import ensure_first_pod, pods_of
 from gpurepro.addons.kueue import certificate
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kind import KindBackend
@@ -17,9 +16,8 @@ from gpurepro.backends.kwok import KwokBackend
 from gpurepro.backends.sandbox.credentials import Credentials
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import fetched, start
-from gpurepro.kube.kinds import CRD, DEPLOYMENT, NAMESPACE, REPLICA_SET, Kind
-from gpurepro.kube.workloads import replicated
-from gpurepro.objects import dig, namespace_of, uid_of
+from gpurepro.kube.kinds import CRD, DEPLOYMENT, Kind
+from gpurepro.objects import dig
 from gpurepro.paths import CLUSTERS
 from gpurepro.stack import default_stack, load_stack, with_settings
 from gpurepro.upgrade.route import load_route
@@ -130,7 +128,7 @@ def test_kueue_serves_with_a_supplied_certificate_and_across_upgrades_to_its_own
 
 
 @pytest.mark.cluster
-def test_without_it_the_release_is_whole_and_the_first_pod_is_still_adopted():
+def test_without_it_the_release_is_whole():
     with unstarted(["kueue"], {"kueue.quickStart": False}) as cluster:
         start(cluster)
         cluster.settle()
@@ -138,14 +136,6 @@ def test_without_it_the_release_is_whole_and_the_first_pod_is_still_adopted():
         assert not QUICK_EDITS & set(cluster.edits)
         crd = cluster.api.get(CRD, "workloads.kueue.x-k8s.io")
         assert dig(crd, "spec", "versions", 0, "schema", "openAPIV3Schema", "description")
-
-        [first] = kueue.controller_pods(cluster)
-        [replica_set] = cluster.api.list(REPLICA_SET, namespace_of(first))
-        assert "gpurepro" in {entry["manager"] for entry in first["metadata"]["managedFields"]}
-        cluster.delete(first)
-        cluster.await_addon(kueue.ADDON)
-        [second] = kueue.controller_pods(cluster)
-        assert dig(second, "metadata", "ownerReferences", 0, "uid") == uid_of(replica_set)
 
 
 @pytest.mark.cluster
@@ -158,14 +148,3 @@ def test_the_first_pod_is_not_refused_by_its_own_webhook(tmp_path):
     with unstarted(["kueue"], {"kueue.manifests": str(tmp_path / "kueue.json")}) as cluster:
         start(cluster)
         assert_kueue_serves(cluster, "moved")
-
-
-@pytest.mark.cluster
-def test_a_pod_that_cannot_go_ahead_is_left_to_the_controller_manager():
-    with unstarted([], {}) as cluster:
-        cluster.backend.start(cluster.stack.kubernetes, definitions=[], real_node=False)
-        cluster.create(NAMESPACE.new("no-account-yet"))
-        deployment = cluster.create(DEPLOYMENT.new("tool", "no-account-yet", spec=replicated("tool", 1)))
-        ensure_first_pod(cluster, deployment)
-        assert cluster.backend.has_controller_manager
-        assert len(pods_of(cluster, deployment)) == 1

@@ -74,10 +74,8 @@ def start(cluster: Cluster, *, real_node: bool = False, progress: Callable[[str]
         real_node=real_node or any(addon.runs_in_cluster for addon in addons),
     )
     progress(f"Kubernetes {stack.kubernetes.version} is up, on the {cluster.backend.name} backend")
-    for addon in addons:
-        addon.install(cluster)
     nodes = cluster.create_nodes(*(DEFAULT_POOLS if stack.nodes is None else stack.nodes))
-    cluster.backend.restart_controller_manager()  # last, so that its garbage collector knows every CRD
+    _install_addons(cluster)
     cluster.await_nodes(nodes)
     cluster.wait_for(
         lambda: seen(describe(cluster.api.get(SERVICE_ACCOUNT, "default"))), "the controller manager", START_SECONDS
@@ -85,3 +83,13 @@ def start(cluster: Cluster, *, real_node: bool = False, progress: Callable[[str]
     for addon in addons:
         cluster.await_addon(addon)
         progress(f"{addon.name} {stack.version(addon.name)} is ready")
+
+
+def _install_addons(cluster: Cluster) -> None:
+    """The controller manager makes their pods, and its garbage collector has to start after the last CRD."""
+    cluster.backend.restart_controller_manager()
+    known = cluster.api.discovered()
+    for addon in cluster.addons:
+        addon.install(cluster)
+    if cluster.api.discovered() - known:  # a chart brings its CRDs with it
+        cluster.backend.restart_controller_manager()
