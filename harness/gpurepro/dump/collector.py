@@ -22,6 +22,7 @@ class Collector:
         self.goroutine_dumps: list[GoroutineDump] = []
         self.text: list[Passage] = []
         self.listed: set[str] = set()
+        self.origin = ""
         # Characters of free text so far, apart for files that are named like logs, which must not crowd out the rest.
         self.text_size = {True: 0, False: 0}
         self.share = Sharer().share
@@ -68,6 +69,7 @@ class Collector:
             versions=self.clues.versions(objects, self.tables, self.text),
             unread=tuple(each for noted in self._unread.values() for each in noted),
             listed=frozenset(self.listed),
+            origin=self.origin,
         )
 
     def _event(self, obj: Obj, place: Place) -> Event:

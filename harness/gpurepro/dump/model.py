@@ -220,6 +220,8 @@ class Dump:
     unread: tuple[Unread, ...] = ()
     # The kinds that a live cluster listed in full: only for these does absence prove anything.
     listed: frozenset[str] = frozenset()
+    # For a live cluster, its context and server, safe to print: `context prod, server https://10.0.0.1:6443`.
+    origin: str = ""
 
     def of_kind(self, kind: str, group: str | None = None) -> list[Found]:
         """An object that does not show its API group passes for any."""
