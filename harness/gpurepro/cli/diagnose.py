@@ -31,14 +31,14 @@ def diagnose(
 
     if paths and kubeconfig:
         raise BadInput("give either paths or --kubeconfig, not both")
-    if not paths and not kubeconfig and sys.stdin.isatty():
+    if not paths and not kubeconfig and sys.stdin and sys.stdin.isatty():
         raise BadInput("nothing to read: give a path, - for standard input, or --kubeconfig FILE")
     scenarios = load_catalogue(own or ()).values()
     keep_line = diagnosing.lines_of_interest(scenarios)
     dump = read_cluster(kubeconfig, keep_line) if kubeconfig else read_dump(paths or ["-"], keep_line)
     diagnosis = diagnosing.diagnose(dump, scenarios)
     if as_json:
-        output.show_json(forms.as_json(diagnosis))
+        output.show_json(forms.as_json(diagnosis) | {"cluster": dump.origin or None})
     else:
-        output.show(forms.as_text(diagnosis))
+        output.show((dump.origin and f"Read the cluster of {dump.origin}\n\n") + forms.as_text(diagnosis))
     raise typer.Exit(Exit.OK if diagnosis.findings else Exit.SURPRISE)

@@ -3,19 +3,18 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-from kubernetes.client import ApiClient, ApiException, Configuration
-from kubernetes.config.kube_config import KubeConfigLoader
-from urllib3.exceptions import HTTPError
+from kubernetes.client import ApiException
+from urllib3.exceptions import HTTPError, MaxRetryError
 
-from gpurepro.errors import BadInput
+from gpurepro.dump.kubeconfig import SHORTEST_SECRET, Kubeconfig
 from gpurepro.objects import Obj, dig
-from gpurepro.text import read_text
-from gpurepro.yamlfile import parse_documents
 
 _TIMEOUTS = (10, 60)
+_PAGED_ATTEMPTS = 2
 
 
 class Refused(Exception):
@@ -27,9 +26,10 @@ class Refused(Exception):
 
 
 class Api:
-    def __init__(self, client: Any, namespace: str) -> None:
-        self._client = client
-        self.namespace = namespace
+    def __init__(self, kubeconfig: Kubeconfig) -> None:
+        self._client = kubeconfig.client
+        self.namespace = kubeconfig.namespace
+        self.origin = kubeconfig.origin
 
     def read(self, path: str, **query: object) -> bytes:
         request = self._client.param_serialize(
@@ -39,10 +39,11 @@ class Api:
             response = self._client.call_api(*request, _request_timeout=_TIMEOUTS)
             body = bytes(response.read())
         except (HTTPError, ApiException, OSError) as error:
-            raise Refused(0, f"no answer: {' '.join(str(error).split())[:300]}") from None
+            cause = error.reason if isinstance(error, MaxRetryError) else error
+            raise Refused(0, f"no answer: {self._shareable(cause)}") from None
         if response.status != 200:
             message = dig(_parsed(body), "message", default=response.reason)
-            raise Refused(response.status, f"HTTP {response.status}: {str(message)[:500]}")
+            raise Refused(response.status, f"HTTP {response.status}: {self._shareable(message)}")
         return body
 
     def get(self, path: str, **query: object) -> Obj:
@@ -52,10 +53,22 @@ class Api:
         return value
 
     def items(self, path: str, page_size: int) -> Iterator[Obj]:
+        """A list that expires between two pages starts again, so an object can come more than once."""
+        for _ in range(_PAGED_ATTEMPTS):
+            try:
+                yield from self._pages(path, limit=page_size)
+                return
+            except Refused as error:
+                if error.status != HTTPStatus.GONE:
+                    raise
+        # One that is asked for whole cannot expire.
+        yield from self._pages(path)
+
+    def _pages(self, path: str, **size: int) -> Iterator[Obj]:
         tokens: set[str] = set()
         query: dict[str, str] = {}
         while True:
-            page = self.get(path, limit=page_size, **query)
+            page = self.get(path, **size, **query)
             items = page.get("items")
             yield from (item for item in (items if isinstance(items, list) else ()) if isinstance(item, dict))
             if not (token := str(dig(page, "metadata", "continue", default=""))):
@@ -65,23 +78,18 @@ class Api:
             tokens.add(token)
             query = {"continue": token}
 
+    def _shareable(self, message: object) -> str:
+        """A gateway may repeat the credential that it refuses."""
+        credential = self._client.configuration.api_key.get("BearerToken", "").partition(" ")[2]
+        text = str(message).replace(credential, "...") if len(credential) >= SHORTEST_SECRET else str(message)
+        return " ".join(text.split())[:500]
+
 
 @contextmanager
 def connect(kubeconfig: Path) -> Iterator[Api]:
-    documents = parse_documents(read_text(kubeconfig, limit_mib=16), str(kubeconfig))
-    configuration = Configuration()
-    # With no persister, the loader never writes a refreshed token back to the file.
-    try:
-        loader = KubeConfigLoader(documents[0], config_base_path=str(kubeconfig.resolve().parent))
-        loader.load_and_set(configuration)
-        configuration.retries = False
-        if not hasattr(loader, "host"):
-            raise ValueError("its cluster has no server")
-        client = ApiClient(configuration)
-    except Exception as error:  # the library checks little, so a wrong shape can raise anything
-        raise BadInput(f"{kubeconfig}: not a usable kubeconfig: {str(error)[:300] if documents else 'empty'}") from None
-    with client:
-        yield Api(client, str(dig(loader.current_context, "context", "namespace", default="default")))
+    loaded = Kubeconfig(kubeconfig)
+    with loaded.client:
+        yield Api(loaded)
 
 
 def _parsed(body: bytes) -> Any:

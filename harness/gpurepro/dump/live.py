@@ -30,11 +30,13 @@ _CONFIG_MAP = Kind("ConfigMap", "v1")
 
 def survey(kubeconfig: Path, collector: Collector) -> None:
     with connect(kubeconfig) as api:
+        collector.origin = api.origin
         try:
             collector.clues.from_version_document(api.get("/version"), Place("/version"))
         except Refused as error:
             if error.status != 403:
-                raise BadInput(f"{kubeconfig}: cannot read its cluster: {printable(str(error))}") from None
+                cause = printable(str(error))
+                raise BadInput(f"{kubeconfig}: cannot read its cluster: {cause} ({api.origin})") from None
             collector.skip(Place("/version"), str(error))
         try:
             _Survey(api, collector).run()
@@ -43,14 +45,14 @@ def survey(kubeconfig: Path, collector: Collector) -> None:
 
 
 class _Silent(Exception):
-    """Waiting for every remaining request to time out would take many minutes."""
+    """Waiting for every remaining request to time out, or to be throttled, would take many minutes."""
 
 
 class _Survey:
     def __init__(self, api: Api, collector: Collector) -> None:
         self._api = api
         self._collector = collector
-        self._controllers: list[Obj] = []
+        self._controllers: dict[tuple[str, str], Obj] = {}
         self._add_on_namespaces: set[str] = set()
         self._incomplete: set[str] = set()
         self._silences = 0
@@ -64,7 +66,7 @@ class _Survey:
             self._collector.listed -= self._incomplete
         for namespace in sorted(self._add_on_namespaces):
             self._list(_CONFIG_MAP, "v1", namespace, lambda obj: _ADD_ON_CONFIG.search(name_of(obj)))
-        for pod in self._controllers[:MAX_LOGGED_PODS]:
+        for pod in list(self._controllers.values())[:MAX_LOGGED_PODS]:
             self._read_logs(pod)
         if len(self._controllers) > MAX_LOGGED_PODS:
             self._collector.skip(Place("/api/v1/pods"), f"only the logs of {MAX_LOGGED_PODS} controllers were read")
@@ -126,7 +128,7 @@ class _Survey:
             if "kube-controller-manager" not in name_of(obj):
                 self._add_on_namespaces.add(namespace_of(obj))
             if obj["kind"] == "Pod" and dig(obj, "status", "phase") != "Pending":
-                self._controllers.append(obj)
+                self._controllers[namespace_of(obj), name_of(obj)] = obj
 
     def _read_logs(self, pod: Obj) -> None:
         path = f"/api/v1/namespaces/{quote(namespace_of(pod), safe='')}/pods/{quote(name_of(pod), safe='')}/log"
@@ -151,6 +153,6 @@ class _Survey:
 
     def _note(self, path: str, error: Refused) -> None:
         self._collector.skip(Place(path), str(error))
-        self._silences = self._silences + 1 if error.status == 0 else 0
+        self._silences = self._silences + 1 if error.status in (0, 429) else 0
         if self._silences == _MAX_SILENCES:
             raise _Silent
