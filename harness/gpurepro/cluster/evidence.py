@@ -1,18 +1,21 @@
-"""What a cluster looked like, saved in the forms that kubectl gives, with no secret in it."""
+"""What a cluster looked like, saved in the forms that kubectl gives, with only what is allowed in."""
 
-import base64
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from gpurepro.addons.base import CANARY_PREFIX
 from gpurepro.cluster.cluster import Cluster
-from gpurepro.errors import GpureproError
+from gpurepro.cluster.redaction import redacted, redacted_values, secret_values, shown_objects, stack_secrets
+from gpurepro.errors import BadInput, GpureproError
 from gpurepro.kube import kinds
 from gpurepro.kube.api import Api, ApiError
-from gpurepro.objects import Obj, dig, name_of
+from gpurepro.kube.manifests import parse_objects
+from gpurepro.objects import Obj, dig, name_of, namespace_of
 from gpurepro.results.folder import ResultsFolder
+from gpurepro.stack import Stack
+
+__all__ = ["redacted", "save_evidence", "secret_values"]
 
 _KINDS = (
     kinds.NODE,
@@ -26,42 +29,56 @@ _KINDS = (
     kinds.CONFIG_MAP,
 )
 _LOG_CHARACTERS = 256 << 10
-_CREDENTIAL = re.compile(
-    r"eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(-----END[A-Z ]*-----)?"
-)
-# Anything shorter turns up in ordinary text, where hiding it would give it away.
-_SHORTEST_SECRET = 6
+# They tie objects together, and a secret such as `2026` must not be sought in them.
+_IDENTIFYING = {"apiVersion", "kind", "name", "namespace", "uid", "resourceVersion", "creationTimestamp"}
 
 
 def save_evidence(cluster: Cluster, folder: ResultsFolder, under: str) -> None:
     """Saves what can be had: a dead API server still leaves its logs."""
-    files = {f"logs/{name}.log": log[-_LOG_CHARACTERS:] for name, log in cluster.backend.logs().items() if log}
-    files |= cluster.attachments
+    texts = {f"logs/{name}.log": log for name, log in cluster.backend.logs().items() if log}
+    lists: dict[str, list[Obj]] = {}
+    cluster.secrets |= stack_secrets(cluster.stack, cluster.artifacts)
     if hasattr(cluster.backend, "api"):
         with suppress(GpureproError):
-            files["version.json"] = f'{{"serverVersion": {cluster.api.request("get", "/version", timeout=5)}}}\n'
-            cluster.secrets |= secret_values(_listed(cluster.api, kinds.SECRET))
-            files["objects.json"] = _as_list(list(_objects(cluster)))
-            files["events.json"] = _as_list(_listed(cluster.api, kinds.EVENT))
-    for name, text in files.items():
-        folder.write(f"{under}/{name}", redacted(text, cluster.secrets))
+            version = cluster.api.request("get", "/version", timeout=5)
+            folder.write(f"{under}/version.json", f'{{"serverVersion": {version}}}\n')
+            held = _listed(cluster.api, kinds.SECRET)
+            objects = list(_objects(cluster))
+            submitted = [obj for obj in objects if _was_submitted(obj, cluster.stack)]
+            cluster.secrets |= secret_values([*map(_contents_only, held), *submitted], beside=objects)
+            lists["objects.json"] = objects
+            lists["events.json"] = _listed(cluster.api, kinds.EVENT)
+    for name, text in cluster.attachments.items():
+        if attached := _objects_in(name, text):
+            lists[name] = attached
+        else:
+            texts[name] = text
+    for name, text in texts.items():
+        whole = redacted(text, cluster.secrets)
+        folder.write(f"{under}/{name}", whole[-_LOG_CHARACTERS:] if name.startswith("logs/") else whole)
+    for name, items in lists.items():
+        shown = redacted_values(shown_objects(items), cluster.secrets, but=_IDENTIFYING)
+        folder.write(
+            f"{under}/{name}", json.dumps({"apiVersion": "v1", "kind": "List", "items": shown}, indent=1) + "\n"
+        )
 
 
-def secret_values(secrets: list[Obj]) -> set[str]:
-    values = set()
-    for secret in secrets:
-        values |= {str(value) for value in dig(secret, "stringData", default={}).values()}
-        for encoded in map(str, dig(secret, "data", default={}).values()):
-            values.add(encoded)
-            with suppress(ValueError):
-                values.add(base64.b64decode(encoded).decode().strip())
-    return {value for value in values if len(value) >= _SHORTEST_SECRET}
+def _was_submitted(obj: Obj, stack: Stack) -> bool:
+    """By a scenario or a user, rather than by a controller or an add-on's release, whose words are no secret."""
+    of_addons = {each for name, spec in stack.addons.items() for each in (name, f"{name}-system", spec.namespace)}
+    released = obj["kind"] in (kinds.NODE.kind, kinds.CRD.kind) or namespace_of(obj) in {"kube-system", *of_addons}
+    return not released and not dig(obj, "metadata", "ownerReferences")
 
 
-def redacted(text: str, secrets: set[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, "[redacted]").replace(json.dumps(secret)[1:-1], "[redacted]")
-    return _CREDENTIAL.sub("[redacted]", text)
+def _contents_only(secret: Obj) -> Obj:
+    return {key: value for key, value in secret.items() if key != "metadata"}
+
+
+def _objects_in(name: str, text: str) -> list[Obj]:
+    try:
+        return parse_objects(text, name) if name.endswith((".json", ".yaml", ".yml")) else []
+    except BadInput:
+        return []
 
 
 def _objects(cluster: Cluster) -> Iterator[Obj]:
@@ -83,10 +100,4 @@ def _listed(api: Api, kind: kinds.Kind) -> list[Obj]:
         if not error.status:
             raise
         return []
-    for obj in found:
-        obj["metadata"].pop("managedFields", None)
     return [obj for obj in found if CANARY_PREFIX not in name_of(obj)]
-
-
-def _as_list(items: list[Obj]) -> str:
-    return json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=1) + "\n"

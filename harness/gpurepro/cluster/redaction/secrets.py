@@ -1,0 +1,89 @@
+"""The values that may not be shown, to be sought in free text."""
+
+import base64
+import functools
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from gpurepro.artifacts import Artifacts, tools
+from gpurepro.cluster.redaction.objects import shown_objects
+from gpurepro.cluster.redaction.settings import shown_setting
+from gpurepro.cluster.redaction.text import words_of
+from gpurepro.kube.manifests import read_manifests
+from gpurepro.objects import Obj, name_of, namespace_of
+from gpurepro.stack import Stack
+from gpurepro.text import read_text
+from gpurepro.yamlfile import parse_documents
+
+_SHORTEST_LINE = 8
+
+
+def secret_values(objects: Sequence[Obj], *, beside: Sequence[Obj] = ()) -> set[str]:
+    """All that is not shown of these objects. What they or those `beside` them show elsewhere is no secret."""
+    withheld: list[Any] = []
+    shown = shown_objects(objects, withheld.append)
+    everyone = [*objects, *beside]
+    names = [text for obj in everyone for text in (name_of(obj), namespace_of(obj))]
+    declared = [text for obj in objects if obj.get("kind") == "Secret" for text in _contents(obj)]
+    return _except(withheld, [shown, shown_objects(beside)]) | _except(declared, names)
+
+
+def stack_secrets(stack: Stack, artifacts: Artifacts) -> set[str]:
+    """Those in the add-ons' settings and files. The stack's own `manifests` give theirs when they are loaded."""
+    found: set[str] = set()
+    withheld: list[Any] = []
+    shown: list[Any] = [*stack.addons]
+    for spec in stack.addons.values():
+        settings = [spec.config, spec.helm and spec.helm.values]
+        if spec.config_file:
+            settings += parse_documents(read_text(spec.config_file, limit_mib=1), str(spec.config_file))
+        shown += [spec.namespace, shown_setting("", settings, withheld.append)]
+        if spec.manifests:
+            found |= _in_manifests(spec.manifests, artifacts)
+    return found | _except(withheld, shown)
+
+
+@functools.cache
+def _in_manifests(path: Path, artifacts: Artifacts) -> set[str]:
+    manifests = read_manifests(path, lambda: artifacts.get(*tools.NEED_KUBECTL).program("kubectl"))
+    return secret_values([each.obj for each in manifests])
+
+
+def _contents(secret: Obj) -> Iterator[str]:
+    """In both spellings."""
+    for plain in _texts(secret.get("stringData")):
+        yield from (plain, base64.b64encode(plain.encode(errors="replace")).decode())
+    for encoded in _texts(secret.get("data")):
+        yield encoded
+        with suppress(ValueError):
+            yield base64.b64decode(encoded).decode().strip()
+
+
+def _except(withheld: Any, shown: Any) -> set[str]:
+    """Hiding an argument `llama` in the name `llama-0` would only give it away."""
+    public = "".join(f" {' '.join(words_of(text))} |" for text in set(_texts(shown)))
+    parts = {part for text in set(_texts(withheld)) for part in _parts(text)}
+    return {part for part in parts if f" {' '.join(words_of(part)) or part} " not in public}
+
+
+def _parts(text: str) -> Iterator[str]:
+    """The text, and each piece of it that a program may repeat by itself."""
+    yield text
+    if "\n" in text.strip():
+        yield from (line for line in text.splitlines() if len(line.strip()) >= _SHORTEST_LINE)
+    elif text.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            yield from _texts(json.loads(text))
+    else:
+        yield from filter(None, (text.partition("=")[2], text.removeprefix("Bearer ")))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
