@@ -11,7 +11,15 @@ from hypothesis import strategies as st
 
 from gpurepro.artifacts import Artifacts
 from gpurepro.cluster.evidence import save_evidence
-from gpurepro.cluster.redaction import redacted, secret_values, shown_objects, shown_setting, stack_secrets
+from gpurepro.cluster.redaction import (
+    redacted,
+    secret_values,
+    secrets_hidden,
+    shown_objects,
+    shown_setting,
+    stack_secrets,
+)
+from gpurepro.errors import CommandFailed
 from gpurepro.kube.kinds import CRD
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.stack import Stack
@@ -242,3 +250,8 @@ def test_a_value_is_found_however_often_it_was_quoted(middle, times):
 def test_a_malformed_manifest_neither_crashes_nor_leaks(key, odd):
     broken = new("v1", "ConfigMap", "a", **{key: odd})
     assert not has_leak(json.dumps(shown_objects([broken])) + redacted(str(odd), secret_values([broken])))
+
+
+def test_an_error_keeps_its_type_and_loses_the_secret():
+    with pytest.raises(CommandFailed, match=r"^helm: \[redacted\]$"), secrets_hidden({"LEAK"}):
+        raise CommandFailed("helm: LEAK")

@@ -3,9 +3,12 @@
 import functools
 import json
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+
+from gpurepro.errors import GpureproError
 
 REDACTED = "[redacted]"
 
@@ -58,6 +61,16 @@ def redacted_values(data: Any, secrets: Set[str], *, but: Set[str] = frozenset()
         return clean(value) if isinstance(value, str) else value
 
     return walk(data)
+
+
+@contextmanager
+def secrets_hidden(secrets: Set[str]) -> Iterator[None]:
+    """Redacts the message of an error that passes."""
+    try:
+        yield
+    except GpureproError as error:
+        error.args = (redacted(str(error), secrets),)
+        raise
 
 
 def words_of(text: str) -> list[str]:
