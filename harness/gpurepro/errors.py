@@ -10,6 +10,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     NO_ANSWER = 3
     INTERRUPTED = 130
+    BROKEN_PIPE = 141
 
 
 class GpureproError(Exception):
@@ -51,6 +52,10 @@ class ComponentDied(GpureproError):
 
 class CommandFailed(GpureproError):
     """A program exited with an error. The message carries the command and its output."""
+
+
+class NotWritten(GpureproError):
+    """A result could not be saved, as on a full disk. It says nothing of the cluster."""
 
 
 class WaitTimedOut(GpureproError):
