@@ -1,59 +1,80 @@
-"""Arguments in, text out."""
+"""Arguments in, text out. This module imports little, so that Ctrl-C is handled from the first moment."""
 
+import os
 import signal
 import sys
 import time
 
-import typer
-
-from gpurepro.cli import cache, capture, catalogue, diagnose, doctor, explore, run, upgrade, versions
 from gpurepro.errors import Exit, GpureproError
-from gpurepro.text import printable
 
 _REPEAT_SECONDS = 2.0
 
-app = typer.Typer(
-    help="Reproduce documented failures of Kubernetes GPU platforms on throw-away clusters.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command("list")(catalogue.list_scenarios)
-app.command()(catalogue.show)
-app.command()(run.run)
-app.command()(capture.capture)
-app.command()(explore.up)
-app.command()(explore.down)
-app.command()(explore.clusters)
-app.command()(upgrade.upgrade)
-app.command()(versions.matrix)
-app.command()(versions.bisect)
-app.command()(versions.report)
-app.command()(diagnose.diagnose)
-app.command()(doctor.doctor)
-app.add_typer(cache.app, name="cache")
+
+class _Interrupts:
+    """Ctrl-C, and the SIGTERM with which CI systems cancel."""
+
+    def __init__(self) -> None:
+        self.last: float | None = None
+        self.needs_clean_up = False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._handle)
+
+    def _handle(self, *_: object) -> None:
+        # One Ctrl-C can arrive twice, from the terminal and from a wrapper, and must not cut its own clean-up short.
+        if self.last is not None and time.monotonic() - self.last < _REPEAT_SECONDS:
+            return
+        self.last = time.monotonic()
+        if not self.needs_clean_up:
+            os._exit(Exit.INTERRUPTED)
+        raise KeyboardInterrupt
 
 
 def main() -> None:
-    last_interrupt = -_REPEAT_SECONDS
+    interrupts = _Interrupts()
+    from gpurepro.cli.streams import guard_streams
 
-    def interrupt(*_: object) -> None:
-        # One Ctrl-C can arrive twice, from the terminal and from a wrapper, and must not cut its own clean-up short.
-        nonlocal last_interrupt
-        if time.monotonic() - last_interrupt >= _REPEAT_SECONDS:
-            last_interrupt = time.monotonic()
-            raise KeyboardInterrupt
+    output = guard_streams()
+    code = _run(interrupts)
+    sys.stdout.flush()
+    if output.failure and code in (Exit.OK, Exit.SURPRISE):
+        code = Exit.BROKEN_PIPE
+        if not isinstance(output.failure, BrokenPipeError):
+            code = _complain(f"standard output cannot be written: {output.failure.strerror}")
+    sys.exit(code)
 
-    # CI systems cancel with SIGTERM, which deserves the same clean end as Ctrl-C.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, interrupt)
+
+def _run(interrupts: _Interrupts) -> int:
+    """The exit code. Only a command's own verdict is 1, which is also what Python gives any exception."""
     try:
-        app(prog_name="gpurepro")
-    except GpureproError as error:
-        print(printable(f"gpurepro: {error}"), file=sys.stderr)
-        sys.exit(error.exit_code)
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        sys.exit(Exit.NO_ANSWER)  # Python's own 1 would read as a verdict
+        try:
+            from gpurepro.cli.commands import app
+
+            interrupts.needs_clean_up = True
+            app(prog_name="gpurepro")
+        finally:
+            interrupts.needs_clean_up = False
+    except SystemExit as end:
+        return end.code if isinstance(end.code, int) else Exit.NO_ANSWER
+    except BaseException as error:
+        # A library that is interrupted may raise something else in its place.
+        return _explain(error) if interrupts.last is None else Exit.INTERRUPTED
+    return Exit.OK
+
+
+def _explain(error: BaseException) -> Exit:
+    if isinstance(error, GpureproError):
+        return _complain(str(error), error.exit_code)
+    if isinstance(error, MemoryError):
+        error.__traceback__ = None  # its frames hold the memory
+        return _complain("out of memory")
+    if isinstance(error, OSError) and error.strerror:
+        return _complain(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
+    sys.excepthook(type(error), error, error.__traceback__)
+    return _complain("the error above was not foreseen, so there is no verdict")
+
+
+def _complain(message: str, code: Exit = Exit.NO_ANSWER) -> Exit:
+    from gpurepro.text import printable
+
+    print(printable(f"gpurepro: {message}"), file=sys.stderr)
+    return code

@@ -1,0 +1,42 @@
+"""The table of commands."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from gpurepro.cli import cache, capture, catalogue, diagnose, doctor, explore, run, upgrade, versions
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (EOFError, BrokenPipeError, SystemExit) as error:
+            # typer ends the first two with 1, and the third brings a code of its own. Either would read as a verdict.
+            raise RuntimeError(f"the command was ended by {type(error).__name__}") from error
+
+
+app = typer.Typer(
+    cls=_Commands,
+    help="Reproduce documented failures of Kubernetes GPU platforms on throw-away clusters.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(catalogue.list_scenarios)
+app.command()(catalogue.show)
+app.command()(run.run)
+app.command()(capture.capture)
+app.command()(explore.up)
+app.command()(explore.down)
+app.command()(explore.clusters)
+app.command()(upgrade.upgrade)
+app.command()(versions.matrix)
+app.command()(versions.bisect)
+app.command()(versions.report)
+app.command()(diagnose.diagnose)
+app.command()(doctor.doctor)
+app.add_typer(cache.app, name="cache")
