@@ -14,6 +14,7 @@ import pytest
 
 from gpurepro.cluster.folders import scratch_folder
 from gpurepro.errors import BadInput, Exit, GpureproError
+from gpurepro.pytest_plugin import FOLDER, SESSION
 from gpurepro.results import Result
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.summary import row_lines
@@ -25,21 +26,18 @@ from gpurepro.scenario.trial import Trial
 from gpurepro.scenario.turns import Turns
 from gpurepro.scenario.workers import usable_cores
 
-SESSION = pytest.StashKey[Session]()
-FOLDER = pytest.StashKey[ResultsFolder]()
-"""`gpurepro run` stashes these two before pytest starts. Bare pytest makes them once it meets a scenario."""
 RESULT = "gpurepro_result"
 
 
 class Collection:
-    def __init__(self, config: pytest.Config, folder_names: frozenset[str]) -> None:
+    def __init__(self, config: pytest.Config, from_controller: dict[str, Any], exchange: Path | None) -> None:
         self.config = config
-        self._folder_names = folder_names
-        self._from_controller: dict[str, Any] = getattr(config, "workerinput", {}).get("gpurepro", {})
+        self._from_controller = from_controller
+        self._exchange = from_controller.get("exchange", exchange)
 
     @functools.cached_property
     def session(self) -> Session:
-        if given := self._from_controller:
+        if "request" in (given := self._from_controller):
             return Session(Request.model_validate_json(given["request"]), given["memory"])
         if SESSION in self.config.stash:
             return self.config.stash[SESSION]
@@ -51,8 +49,9 @@ class Collection:
     @functools.cached_property
     def exchange(self) -> Path:
         """Where workers tell the controller what they collected, and learn where results go."""
-        if self._from_controller:
-            return Path(self._from_controller["exchange"])
+        if self._exchange:
+            (agreed := Path(self._exchange)).mkdir(mode=0o700, exist_ok=True)
+            return agreed
         cleanup = ExitStack()
         self.config.add_cleanup(cleanup.close)
         return cleanup.enter_context(scratch_folder())
@@ -80,30 +79,19 @@ class Collection:
         plan = self.exchange / "plan.json"
         return {node: Result(**row) for node, row in json.loads(plan.read_text()).items()} if plan.exists() else {}
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
+    def for_workers(self) -> dict[str, Any]:
         folder = self.config.stash.get(FOLDER, None)
-        node.workerinput["gpurepro"] = {
+        return {
             "request": self.session.request.model_dump_json(),
             "memory": self.session.memory,
             "exchange": str(self.exchange),
             "folder": folder and str(folder.path),
         }
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, Any, Any]:
-        collectors = yield
-        root = self.config.rootpath
-        folders = file_path.relative_to(root).parts[:-1] if file_path.is_relative_to(root) else file_path.parts[:-1]
-        from_gpurepro = self.session.request.ids is not None if self._has_session() else False
-        holds_tests = any(map(file_path.match, self.config.getini("python_files")))
-        ordinary = holds_tests or not self._folder_names.intersection(folders)
-        if catalogue.is_scenario_file(file_path) and (from_gpurepro or not ordinary):
-            return [ScenarioFile.from_parent(parent, path=file_path)]
-        return collectors
+    def file_collectors(self, file: Path, parent: pytest.Collector) -> list[pytest.Collector]:
+        return [ScenarioFile.from_parent(parent, path=file)] if catalogue.is_scenario_file(file) else []
 
-    def pytest_pycollect_makeitem(self, collector: pytest.Collector, obj: object) -> list[pytest.Item] | None:
-        """A scenario may also stand in an ordinary test module."""
+    def items_of(self, obj: object, collector: pytest.Collector) -> list[pytest.Item] | None:
         if isinstance(collector, pytest.Module) and catalogue.is_scenario(obj, collector.obj):
             return [Pending.from_parent(collector, name=obj.id, scenario=catalogue.checked(obj))]  # type: ignore[attr-defined,arg-type]
         return None
@@ -121,7 +109,7 @@ class Collection:
         chosen = [pending[name] for name in (request.in_shard(list(pending)) if request.ids is None else request.ids)]
         try:
             if not self.config.option.collectonly:
-                _ = self.folder  # a bad --out is refused now, and not in the middle of a hook
+                _ = self.folder  # a bad --gpurepro-out is refused now, and not in the middle of a hook
             self.session.plans([item.scenario for item in chosen])
             trials = [
                 TrialItem.from_parent(item.parent, name=trial.name, trial=trial, collection=self)  # type: ignore[arg-type]
@@ -153,9 +141,6 @@ class Collection:
         if isinstance(item, TrialItem) and item.result and call.when == "call":
             setattr(report, RESULT, item.result.model_dump_json())
         return report
-
-    def _has_session(self) -> bool:
-        return bool(self._from_controller) or SESSION in self.config.stash
 
 
 class ScenarioFile(pytest.File):
@@ -197,19 +182,22 @@ class TrialItem(pytest.Item):
 
 
 def _request_from(config: pytest.Config) -> Request:
-    option = config.option
-    if option.repeat < 1:
-        raise BadInput(f"--repeat {option.repeat}: expected 1 or more")
+    def option(name: str, default: Any = None) -> Any:
+        given = config.getoption(f"--gpurepro-{name}")
+        return default if given is None else given
+
+    if option("repeat", 1) < 1:
+        raise BadInput(f"--gpurepro-repeat {option('repeat')}: expected 1 or more")
     return Request(
-        targets=(Target(stack_file=option.stack, assignments=option.set),),
-        backend=option.backend,
-        binaries=option.binary,
-        offline=option.offline,
-        out=option.out,
-        repeat=option.repeat,
-        shard=parse_shard(option.shard),
-        strict=option.strict_pins,
-        fail_on_affected=option.fail_on_affected,
+        targets=(Target(stack_file=option("stack"), assignments=option("set", ())),),
+        backend=option("backend", "auto"),
+        binaries=option("binary", ()),
+        offline=option("offline", False),
+        out=option("out"),
+        repeat=option("repeat", 1),
+        shard=parse_shard(option("shard")),
+        strict=option("strict-pins", False),
+        fail_on_affected=option("fail-on-affected", False),
     )
 
 

@@ -19,13 +19,13 @@ def run_scenarios(
     """The results, which are also in the folder. Ctrl-C gives those so far."""
     import pytest
 
-    from gpurepro.scenario import collection, plugin
+    from gpurepro import pytest_plugin as plugin
 
     class Given:
         @pytest.hookimpl(tryfirst=True)
         def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
-            early_config.stash[collection.SESSION] = session
-            early_config.stash[collection.FOLDER] = folder
+            early_config.stash[plugin.SESSION] = session
+            early_config.stash[plugin.FOLDER] = folder
 
     class EarlyDeath:
         """xdist would silently replace a worker that held no item. Later, the item that it held is inconclusive."""
