@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from commands import gpurepro
-from gpurepro.cli import app
+from gpurepro.cli.commands import app
 
 OWN = Path(__file__).parent / "files/own_scenario.py"
 CLUSTER = "--backend kwok --binary kueue@0.17.0=bin/manager --offline --scenarios ours"

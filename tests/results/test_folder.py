@@ -46,7 +46,7 @@ def test_a_second_run_leaves_the_folder_to_the_first(tmp_path, first_run, comman
 
 def test_bare_pytest_leaves_the_folder_to_the_first(tmp_path, first_run):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "scenarios/kueue/missing_flavor.py"]
-    command += ["--offline", f"--out={tmp_path / 'out'}"]
+    command += ["--gpurepro-offline", f"--gpurepro-out={tmp_path / 'out'}"]
     env = os.environ | {"GPUREPRO_CACHE": str(tmp_path / "cache")}
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert (done.returncode, "another run has this folder" in done.stderr) == (4, True), done.stderr

@@ -95,3 +95,13 @@ def test_the_options_reach_the_run(project, tmp_path, workers):
 def test_a_bad_option_is_a_usage_error(project, workers):
     code, output = project({"scenarios/typo.py": EXAMPLE}, workers, "--gpurepro-repeat=0")
     assert (code, "--gpurepro-repeat 0: expected 1 or more" in output) == (pytest.ExitCode.USAGE_ERROR, True)
+
+
+def test_a_disk_that_fills_during_the_run_ends_it_with_the_cause(project):
+    conftest = (
+        "import resource\n"
+        "def pytest_runtest_call():\n"
+        " resource.setrlimit(resource.RLIMIT_FSIZE, (100, resource.RLIM_INFINITY))"
+    )
+    code, output = project({"conftest.py": conftest, "scenarios/typo.py": EXAMPLE}, "--capture=no")
+    assert (code, "File too large" in output, "INTERNALERROR" in output) == (3, True, False), output

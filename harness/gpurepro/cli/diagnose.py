@@ -31,7 +31,7 @@ def diagnose(
 
     if paths and kubeconfig:
         raise BadInput("give either paths or --kubeconfig, not both")
-    if not paths and not kubeconfig and sys.stdin and sys.stdin.isatty():
+    if not paths and not kubeconfig and sys.stdin.isatty():
         raise BadInput("nothing to read: give a path, - for standard input, or --kubeconfig FILE")
     scenarios = load_catalogue(own or ()).values()
     keep_line = diagnosing.lines_of_interest(scenarios)

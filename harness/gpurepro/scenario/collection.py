@@ -8,10 +8,11 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
+from gpurepro.artifacts.progress import say
 from gpurepro.cluster.folders import scratch_folder
 from gpurepro.errors import BadInput, Exit, GpureproError
 from gpurepro.pytest_plugin import FOLDER, SESSION
@@ -130,7 +131,10 @@ class Collection:
         }
         if plan and not self.config.option.collectonly:
             draft = self.exchange / f"plan.{os.getpid()}"
-            draft.write_text(json.dumps(plan))
+            try:
+                draft.write_text(json.dumps(plan))
+            except OSError as error:
+                give_up(f"{draft}: not written: {error.strerror}")
             draft.replace(self.exchange / "plan.json")
             if self._from_controller:
                 threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
@@ -179,6 +183,12 @@ class TrialItem(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
+
+
+def give_up(reason: str) -> NoReturn:
+    """From within a hook, where an exception would be shown as pytest's own crash."""
+    say(f"gpurepro: {reason}")
+    pytest.exit(reason, Exit.NO_ANSWER)
 
 
 def _request_from(config: pytest.Config) -> Request:

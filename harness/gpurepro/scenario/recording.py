@@ -4,11 +4,12 @@ from typing import Any
 
 import pytest
 
+from gpurepro.errors import NotWritten
 from gpurepro.results import Result, Run
 from gpurepro.results.files import save_run
 from gpurepro.results.merging import rows_of
 from gpurepro.results.summary import summary
-from gpurepro.scenario.collection import RESULT, Collection
+from gpurepro.scenario.collection import RESULT, Collection, give_up
 
 
 class Recording:
@@ -46,4 +47,8 @@ class Recording:
     def _save(self, *, interrupted: bool = False) -> None:
         if self._items:
             self._run = self._collection.session.request.run_of(rows_of(self._items.values()), interrupted=interrupted)
-            save_run(self._collection.folder, self._run)
+            try:
+                save_run(self._collection.folder, self._run)
+            except NotWritten as error:
+                self._items, self._run = {}, None  # pytest's exit comes here again, as an interrupt
+                give_up(str(error))
