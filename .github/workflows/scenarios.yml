@@ -20,22 +20,37 @@ env:
   GPUREPRO_CACHE: ~/.cache/gpurepro
   # Ubuntu 24.04 forbids unprivileged user namespaces, in containers too.
   ALLOW_USER_NAMESPACES: kernel.apparmor_restrict_unprivileged_userns=0
+  # The CodeFlare SDK is run on exactly this Python, which the runner does not have on its PATH.
+  CODEFLARE_PYTHON: "3.11"
 
 jobs:
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v6
+      - run: ./nox -s lint
+
   tests:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 75
     env:
       GPUREPRO_TEST_BACKENDS: kwok,container
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ env.CODEFLARE_PYTHON }}
+      - uses: actions/cache@v5
         with:
           path: ${{ env.GPUREPRO_CACHE }}
           key: tests-${{ hashFiles('clusters/**', 'harness/gpurepro/artifacts/tools.py', 'pyproject.toml') }}
           restore-keys: tests-
       - run: sudo sysctl -w "$ALLOW_USER_NAMESPACES"
-      - run: ./nox -s tests
+      - run: ./nox -s scenarios -- kueue lws gpu-node --backend kwok --out "$RUNNER_TEMP/results"
+      # With GPUREPRO_RESULTS, tests/diagnose/test_evidence.py diagnoses what those scenarios left.
+      - if: ${{ !cancelled() }}
+        run: GPUREPRO_RESULTS="$RUNNER_TEMP/results" ./nox -s tests
 
   # One download a version, which its shards share.
   fetch:
@@ -46,8 +61,11 @@ jobs:
       matrix:
         kubernetes: ["1.32", "1.33", "1.34"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ env.CODEFLARE_PYTHON }}
+      - uses: actions/cache@v5
         with:
           path: ${{ env.GPUREPRO_CACHE }}
           key: artifacts-${{ matrix.kubernetes }}-${{ hashFiles('clusters/**', 'scenarios/**', 'harness/**') }}
@@ -67,8 +85,11 @@ jobs:
         kubernetes: ["1.32", "1.33", "1.34"]
         shard: [1, 2, 3]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache/restore@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ env.CODEFLARE_PYTHON }}
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ env.GPUREPRO_CACHE }}
           key: artifacts-${{ matrix.kubernetes }}-${{ hashFiles('clusters/**', 'scenarios/**', 'harness/**') }}
@@ -77,7 +98,7 @@ jobs:
       - run: >-
           ./nox -s scenarios -- --backend kwok --out out
           --set kubernetes=${{ matrix.kubernetes }} --shard ${{ matrix.shard }}/3
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results-${{ matrix.kubernetes }}-${{ matrix.shard }}
@@ -89,9 +110,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: ./nox -s scenarios -- --backend kind --out out -n 1 kueue/quota-in-use kueue/missing-flavor lws/name-too-long
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results-kind
@@ -111,8 +132,8 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v6
+      - uses: actions/cache@v5
         with:
           path: ${{ env.GPUREPRO_CACHE }}
           key: strict-${{ hashFiles('clusters/**', 'scenarios/**', 'harness/**') }}
@@ -121,7 +142,7 @@ jobs:
       - run: >-
           ./nox -s scenarios -- --backend kwok --out out --strict
           yunikorn lws/hash-name-rejected lws/gang-rejected lws/gang-objects-not-created lws/gang-pending
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results-strict
@@ -134,8 +155,8 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           pattern: results-*
           path: parts
@@ -143,7 +164,7 @@ jobs:
       - run: gpurepro report parts/* --out report
       - if: ${{ !cancelled() }}
         run: cat report/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
