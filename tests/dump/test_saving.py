@@ -171,6 +171,19 @@ def test_a_cut_archive_gives_what_came_before_the_cut(read, pack):
     assert "cut short" in [each.reason for each in dump.unread]
 
 
+def test_a_closed_standard_input_is_named(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(BadInput, match="standard input is closed"):
+        read_dump(["-"])
+
+
+def test_a_file_that_is_not_wanted_is_passed_over(tmp_path):
+    for name in ("ours", "theirs"):
+        (tmp_path / name).write_text(name)
+    dump = read_dump([tmp_path], wanted=lambda path: path.name != "ours")
+    assert ([passage.text for passage in dump.text], dump.unread) == (["theirs"], ())
+
+
 def test_a_missing_path_is_named(tmp_path):
     with pytest.raises(BadInput, match="nowhere: No such file"):
         read_dump([tmp_path / "nowhere"])

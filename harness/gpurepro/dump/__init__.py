@@ -3,7 +3,7 @@
 Scenarios import the model, so the parsers are imported only when something is read.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from gpurepro.dump.model import (
@@ -43,8 +43,10 @@ __all__ = [
 ]
 
 
-def read_dump(paths: Iterable[str | Path], keep_line: LineFilter = bool) -> Dump:
-    """Reads files, folders and archives; `-` is standard input.
+def read_dump(
+    paths: Iterable[str | Path], keep_line: LineFilter = bool, wanted: Callable[[Path], bool] = lambda _: True
+) -> Dump:
+    """Reads files, folders and archives; `-` is standard input. Files on disk that are not `wanted` are passed over.
 
     What cannot be read is listed in `Dump.unread`. BadInput means that a path is wrong or a limit is passed.
     """
@@ -53,7 +55,7 @@ def read_dump(paths: Iterable[str | Path], keep_line: LineFilter = bool) -> Dump
     from gpurepro.dump.scanner import scan
 
     collector = Collector(keep_line)
-    for file in files_in(list(paths), collector.skip):
+    for file in files_in(list(paths), collector.skip, wanted):
         scan(file, collector)
     return collector.dump()
 

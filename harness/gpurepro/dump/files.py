@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from gpurepro.dump.archives import Unpacker
@@ -11,10 +11,11 @@ from gpurepro.dump.streams import Budget, Skip, Stream, reason_for
 from gpurepro.errors import BadInput
 
 
-def files_in(paths: Sequence[str | Path], skip: Skip) -> Iterator[Stream]:
+def files_in(paths: Sequence[str | Path], skip: Skip, wanted: Callable[[Path], bool]) -> Iterator[Stream]:
     """Every file in or under the paths, with archives opened. Each is to be read before the next is asked for."""
     listing = Budget()
     files = [file for path in dict.fromkeys(map(str, paths)) for file in _list(path, listing, skip)]
+    files = [file for file in files if file == "-" or wanted(Path(file))]
     # Unpacking is far quicker than parsing, so a dry run refuses too much input at once. Pipes can be read only once.
     for _ in _open([file for file in files if file != "-" and Path(file).is_file()], lambda *_: None):
         pass
@@ -27,6 +28,8 @@ def _list(path: str, budget: Budget, skip: Skip) -> Iterator[str]:
             os.scandir(path).close()
             yield from _walk(path, budget, skip)
             return
+        if path == "-" and sys.stdin is None:
+            raise BadInput("standard input is closed")
         if path != "-":
             budget.spend(path, size=os.stat(path).st_size, files=1)  # noqa: PTH116 (Path("") would mean ".")
             if not os.access(path, os.R_OK):
