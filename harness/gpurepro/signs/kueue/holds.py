@@ -67,17 +67,24 @@ def holds(case: Case) -> list[Held]:
     rows = case.dump.rows("Workload")
     nothing_waits = rows and all(map(WORKLOAD.row_is_well, rows))
     return [
-        Held(why, flavor, _pointing_at(why, complaint))
+        held
         for complaint in complaints(case, "|".join(_REASONS.values()), WORKLOAD)
         if complaint.found or not nothing_waits
-        for message in re.split(_ANOTHER_MESSAGE, complaint.text)
-        if not re.search(_NOT_HELD, message)
-        for why, flavor in _deciding(message)
+        for held in _holds_in(complaint)
     ]
 
 
+def _holds_in(complaint: Complaint) -> list[Held]:
+    messages = (each for each in re.split(_ANOTHER_MESSAGE, complaint.text) if not re.search(_NOT_HELD, each))
+    reasons = dict.fromkeys(reason for message in messages for reason in _deciding(message))
+    pointing = {why: _pointing_at(why, complaint) for why in {why for why, _ in reasons}}
+    return [Held(why, flavor, pointing[why]) for why, flavor in reasons]
+
+
 def _pointing_at(why: Hold, complaint: Complaint) -> Complaint:
-    return replace(complaint, match=re.search(_REASONS[why], complaint.text) or complaint.match)
+    """Only what a pattern matches is quoted, so this one takes in the pod set and the amount."""
+    whole = rf"(?:couldn't assign flavors to pod set [\w-]{{1,63}}: )?(?:{_REASONS[why]})(?:, \w{{1,20}} more needed)?"
+    return replace(complaint, match=re.search(whole, complaint.text) or complaint.match)
 
 
 def _deciding(message: str) -> set[tuple[Hold, str]]:
