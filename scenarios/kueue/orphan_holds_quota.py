@@ -9,6 +9,8 @@ from gpurepro.scenario import (
 )
 from gpurepro.signs.kueue import ownerless_workload
 
+GATE = "FinishOrphanedWorkloads"
+
 
 class OrphanHoldsQuota(Scenario):
     """A Job deleted with --cascade=orphan holds its quota for ever.
@@ -20,7 +22,12 @@ class OrphanHoldsQuota(Scenario):
     needs = (kueue,)
     source = pages.github("kubernetes-sigs/kueue", 1789)
     signs = (ownerless_workload,)
-    affected = (Affected("kueue", "<0.18"),)
+    affected = (
+        Affected("kueue", "<0.16.9"),
+        Affected("kueue", ">=0.17,<0.17.4"),
+        Affected("kueue", "<0.18", unless_gate_on=GATE),
+        Affected("kueue", ">=0.18", if_gate_off=GATE),
+    )
     pins = {"kueue": "0.17.0"}
     confirm = ("kubectl get workloads -o custom-columns='NAME:.metadata.name,OWNER:.metadata.ownerReferences[*].name'",)
     hold_seconds = 5  # a fixed release passes through the same state

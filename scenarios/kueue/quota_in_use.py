@@ -22,12 +22,12 @@ class QuotaInUse(Scenario):
     )
 
     def arrange(self) -> None:
-        kueue.create_queue(self.cluster, gpus=1)
-        self.cluster.start(kueue.job("first", gpus=1))
+        kueue.create_queue(self.cluster, gpus=2)
+        self.cluster.start(kueue.job("first", gpus=2))
 
     def trigger(self) -> None:
         self.cluster.create(kueue.job("second", gpus=1))
-        self.plain_pod = self.cluster.create(kueue.pod("notebook", gpus=1))
+        self.cluster.create(kueue.pod("notebook", gpus=1))
 
     def symptom(self) -> Observation:
         """The Job has no pod, and its Workload says `insufficient unused quota`. A plain Pod is `SchedulingGated`."""
@@ -35,9 +35,8 @@ class QuotaInUse(Scenario):
         return held & pending(self.cluster, "notebook", "SchedulingGated")
 
     def healthy(self) -> Observation:
-        return running(self.cluster, "second")
+        return running(self.cluster, "second") & running(self.cluster, "notebook")
 
     @remedy("Let the Job that holds the quota finish")
     def finish_first(self) -> None:
-        self.cluster.delete(self.plain_pod)  # or it might take the GPU first
         self.cluster.finish("first")

@@ -18,7 +18,7 @@ def repository(tmp_path_factory):
     repository = tmp_path_factory.mktemp("repository")
     shutil.copytree(Path(__file__).parent / "fooling", repository / "scenarios")
     # The honest cures beside the wrong remedies are covered once, by fool/honest.
-    command = [sys.executable, "-m", "pytest", "-n", "3", "--out", "out", "--junitxml", "pytest.xml"]
+    command = [sys.executable, "-m", "pytest", "-n", "3", "--gpurepro-out", "out", "--junitxml", "pytest.xml"]
     done = subprocess.run([*command, "-k", "honest or not cure"], cwd=repository, capture_output=True, text=True)
     assert done.returncode == pytest.ExitCode.TESTS_FAILED, done.stdout + done.stderr
     return repository

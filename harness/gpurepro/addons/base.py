@@ -1,7 +1,7 @@
 """What an add-on provides, and what it may use of a cluster."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from gpurepro.artifacts import Artifacts, Recipe
 from gpurepro.artifacts.tools import Need
 from gpurepro.backends.base import Backend
 from gpurepro.kube.api import Api
+from gpurepro.kube.timers import Timer
 from gpurepro.kube.waiting import REACT_SECONDS, Check, Observation
 from gpurepro.objects import Obj
 from gpurepro.stack import AddonSpec, Stack
@@ -66,6 +67,8 @@ class Addon(ABC):
     """Its webhooks intercept other add-ons' pods, so it is installed after them."""
     settings: frozenset[str] = frozenset()
     """The keys of a stack file that it takes besides `version`."""
+    heartbeats: ClassVar[Mapping[str, Obj]] = {}
+    """By kind, a merge patch that removes what it rewrites when nothing has happened."""
 
     def kubernetes_range(self, version: Version) -> str:
         return ",".join(needed for versions, needed in self.kubernetes.items() if version.within(versions))
@@ -97,6 +100,22 @@ class Addon(ABC):
 
     def canary(self, site: Site, name: str) -> Canary | None:
         return None
+
+    def metrics_ports(self, site: Site) -> list[tuple[Obj, int]]:
+        """Each pod whose work queues must be empty at rest, with the port of its metrics."""
+        return []
+
+    def batch_seconds(self, site: Site) -> float:
+        """The longest that it gathers changes before it acts on them, if that is over a second."""
+        return 0
+
+    def timers(self, objects: Sequence[Obj]) -> Iterator[Timer]:
+        """What it has said, in these objects, that it will do later."""
+        return iter(())
+
+    def queued(self, objects: Sequence[Obj]) -> set[str]:
+        """The uids of the workloads that it suspends and resumes itself."""
+        return set()
 
     def warnings(self, site: Site) -> list[str]:
         """What an upgrade left behind that may do harm later."""

@@ -72,9 +72,10 @@ class Backend(ABC):
     def __init__(self, folder: Path, artifacts: Artifacts) -> None:
         self.folder = folder
         self.artifacts = artifacts
-        self.has_controller_manager = False
         self.crowded = False
         """More clusters run than there are cores, so CPU time counts for more than delay. Set it before `start`."""
+        self.interventions = 0
+        """How often something was done to the cluster other than through its API."""
         self._containers_may_exit = False
 
     @classmethod
@@ -145,6 +146,14 @@ class Backend(ABC):
 
     def slow_pull(self, image: str, seconds: float) -> None:
         self._lacks(Capability.SLOW_PULL)
+
+    def control_plane_metrics(self, families: Sequence[str]) -> dict[str, str]:
+        """By component, the samples of those families in Prometheus' text format. Empty where none can be reached."""
+        return {}
+
+    def pod_metrics(self, pod: Obj, port: int, families: Sequence[str]) -> str:
+        """The same of a real pod. Empty too if it serves none there; an error if it does not answer."""
+        return ""
 
     @property
     def kubeconfig(self) -> Path:

@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from gpurepro.addons.base import CANARY_PREFIX, Canary, Site
+from gpurepro.addons.base import CANARY_PREFIX, Addon, Canary, Site
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.kinds import POD, REPLICA_SET
-from gpurepro.kube.waiting import Check, Observation, seen
+from gpurepro.kube.kinds import CLUSTER_ROLE, POD, REPLICA_SET
+from gpurepro.kube.waiting import Check, Observation, absent, seen
 from gpurepro.kube.workloads import replicated
-from gpurepro.objects import Obj, condition
+from gpurepro.objects import Obj, condition, describe, is_deleting, merged, name_of, uid_of
 
 
 def canary_name() -> str:
@@ -30,25 +30,69 @@ def kubernetes_canary(site: Site, name: str) -> Canary:
 
 
 @contextmanager
-def flying(site: Site, canaries: Sequence[Canary]) -> Iterator[Check]:
-    """A check that creates the canaries as it is polled, since a webhook may refuse them at first."""
-    to_create = [obj for canary in canaries for obj in canary.objects]
-    awaited = list(canaries)
-    created: list[Obj] = []
+def reconciling(site: Site, canaries: Sequence[Canary]) -> Iterator[Check]:
+    """A check that these canaries' controllers have dealt with them."""
+    flight = _Flight(site, canaries)
+    try:
+        yield flight.reconciled
+    finally:
+        flight.remove()
 
-    def reconciled() -> Observation:
-        while to_create:
-            created.append(site.api.apply(to_create[0]))
-            del to_create[0]
-        while awaited:
-            if not (observation := awaited[0].reconciled()):
+
+@contextmanager
+def catching_up(site: Site, addons: Sequence[Addon]) -> Iterator[Check]:
+    """A check that every controller has dealt with something newer than all that came before.
+
+    The garbage collector is one of them. It has a watch for each kind, and loses it whenever a CRD is rewritten,
+    so it is left to remove the canaries of every kind.
+    """
+    name = canary_name()
+    canaries = [kubernetes_canary(site, name), *filter(None, (addon.canary(site, name) for addon in addons))]
+    flight = _Flight(site, canaries, owner=CLUSTER_ROLE.new(name))
+    try:
+        yield lambda: flight.reconciled() and flight.collected()
+    finally:
+        flight.remove()
+
+
+class _Flight:
+    """Creates canaries as it is polled, since a webhook may refuse them at first."""
+
+    def __init__(self, site: Site, canaries: Sequence[Canary], owner: Obj | None = None) -> None:
+        self._api, self._owner = site.api, owner
+        self._to_create = [obj for canary in canaries for obj in canary.objects]
+        self._awaited = list(canaries)
+        self._created: list[Obj] = []
+
+    def reconciled(self) -> Observation:
+        if self._owner and not uid_of(self._owner):
+            self._owner = self._api.apply(self._owner)
+        while self._to_create:
+            self._created.append(self._api.apply(self._owned(self._to_create[0])))
+            del self._to_create[0]
+        while self._awaited:
+            if not (observation := self._awaited[0].reconciled()):
                 return observation
-            del awaited[0]
+            del self._awaited[0]
         return seen("each controller has reconciled a canary")
 
-    try:
-        yield reconciled
-    finally:
-        for obj in reversed(created):
+    def collected(self) -> Observation:
+        if self._owner:
+            self._api.delete(self._owner)
+            self._owner = None
+        while self._created:
+            if (left := self._api.current(self._created[-1])) and not is_deleting(left):
+                return absent(f"the garbage collector has not removed the canary {describe(left)}")
+            del self._created[-1]
+        return seen("each controller has reconciled a canary, and the garbage collector has removed them")
+
+    def remove(self) -> None:
+        for obj in filter(uid_of, (*reversed(self._created), self._owner or {})):
             with suppress(ApiError):
-                site.api.delete(obj)
+                self._api.delete(obj)
+
+    def _owned(self, obj: Obj) -> Obj:
+        if not (owner := self._owner):
+            return obj
+        reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name_of(owner)}
+        return merged(obj, {"metadata": {"ownerReferences": [reference | {"uid": uid_of(owner)}]}})

@@ -3,8 +3,9 @@
 import re
 from typing import TYPE_CHECKING
 
+from gpurepro.cluster.names import sought_name
 from gpurepro.kube.status import condition_state, is_running, pod_state
-from gpurepro.kube.waiting import Observation, absent, occurred, seen
+from gpurepro.kube.waiting import COMPONENT, OBJECT, WORKLOAD, Observation, absent, occurred, seen
 from gpurepro.objects import Obj, condition, describe, dig, is_deleting, name_of, uid_of
 
 if TYPE_CHECKING:
@@ -15,26 +16,30 @@ def running(cluster: "Cluster", name: str, *, pods: int = 1) -> Observation:
     found = cluster.pods(name)
     if (count := sum(map(is_running, found))) >= pods:
         return seen(f"{name} runs" + (f" {count} pods" if count > 1 else ""))
-    return absent("; ".join([pod_state(pod) for pod in found if not is_running(pod)][:2]) or f"{name} has {count} pods")
+    text = "; ".join([pod_state(pod) for pod in found if not is_running(pod)][:2]) or f"{name} has {count} pods"
+    return absent(text).unless_found(found, WORKLOAD, name)
 
 
 def pending(cluster: "Cluster", name: str, because: str, *, pods: int = 1) -> Observation:
     """The scheduler has not placed that many of its pods, for a reason that matches the regular expression."""
     found = [pod for pod in cluster.pods(name) if not is_deleting(pod)]
     stuck = [pod for pod in found if not dig(pod, "spec", "nodeName") and re.search(because, pod_state(pod))]
-    return Observation(len(stuck) >= pods, pod_state((stuck or found)[0]) if found else f"{name} has no pod")
+    text = pod_state((stuck or found)[0]) if found else f"{name} has no pod"
+    return Observation(len(stuck) >= pods, text).unless_found(found, WORKLOAD, name)
 
 
 def failed(cluster: "Cluster", name: str, because: str, *, pods: int = 1) -> Observation:
     found = [pod for pod in cluster.pods(name) if dig(pod, "status", "phase") == "Failed"]
     matching = [pod for pod in found if re.search(because, pod_state(pod))]
     example = f", such as: {pod_state((matching or found)[0])}" if found else ""
-    return Observation(len(matching) >= pods, f"{name} has {len(found)} failed pods{example}")
+    text = f"{name} has {len(found)} failed pods{example}"
+    return Observation(len(matching) >= pods, text).unless_found(found, WORKLOAD, name)
 
 
 def not_replaced(cluster: "Cluster", name: str) -> Observation:
     others = [pod for pod in cluster.pods(name) if dig(pod, "status", "phase") != "Failed"]
-    return Observation(not others, pod_state(others[0]) if others else "no pod takes its place")
+    text = pod_state(others[0]) if others else "no pod takes its place"
+    return Observation(not others, text).unless_found(others, WORKLOAD, name)
 
 
 def rejected(cluster: "Cluster", obj: Obj, because: str) -> Observation:
@@ -44,16 +49,18 @@ def rejected(cluster: "Cluster", obj: Obj, because: str) -> Observation:
 
 
 def has_condition(cluster: "Cluster", obj: Obj, kind: str, status: str, because: str = "") -> Observation:
-    if not (current := cluster.api.current(obj)):
-        return absent(f"there is no {describe(obj)}")
+    if not (current := _current(cluster, obj)):
+        return absent(f"there is no {describe(obj)}").unless_found(current, obj["kind"], sought_name(obj))
     text = condition_state(current, kind)
     return Observation(condition(current, kind).get("status") == status and bool(re.search(because, text)), text)
 
 
 def has_field(cluster: "Cluster", obj: Obj, path: str, value: object) -> Observation:
     """Such as `has_field(cluster, job, "spec.suspend", True)`."""
-    actual = dig(cluster.api.current(obj), *path.split("."))
-    return Observation(actual == value, f"{describe(obj)} has {path}={actual}")
+    current = _current(cluster, obj)
+    actual = dig(current, *path.split("."))
+    text = f"{describe(obj)} has {path}={actual}" if current else f"there is no {describe(obj)}"
+    return Observation(actual == value, text).unless_found(current, obj["kind"], sought_name(obj))
 
 
 def event(cluster: "Cluster", reason: str, message: str = "", *, about: str = "") -> Observation:
@@ -66,7 +73,7 @@ def event(cluster: "Cluster", reason: str, message: str = "", *, about: str = ""
             and subject["name"].startswith(about)
         ):
             return occurred(f"{each['reason']} on {subject['kind']} {subject['name']}: {text}")
-    return absent(f"no {reason} event")
+    return absent(f"no {reason} event").unless_found(not about, OBJECT, about)
 
 
 def logged(cluster: "Cluster", component: str, pattern: str) -> Observation:
@@ -74,7 +81,7 @@ def logged(cluster: "Cluster", component: str, pattern: str) -> Observation:
     for line in cluster.mark.new_log_lines(cluster.backend, component):
         if match := re.search(pattern, line):
             return occurred(f"{component} logged: ...{line[max(0, match.start() - 120) : match.end() + 60]}")
-    return absent(f"{component} has not logged {pattern!r}")
+    return absent(f"{component} has not logged {pattern!r}").unless_found(None, COMPONENT, component)
 
 
 def replaced(cluster: "Cluster", name: str, *, pods: int = 1) -> Observation:
@@ -83,4 +90,12 @@ def replaced(cluster: "Cluster", name: str, *, pods: int = 1) -> Observation:
     before = [pod for pod in cluster.mark.pods if dig(pod, "metadata", "labels", "app") == name]
     gone = sorted(name_of(pod) for pod in before if uid_of(pod) not in alive)
     text = f"{len(gone)} of {name}'s {len(before)} pods were replaced"
-    return occurred(f"{text}: {', '.join(gone)}") if len(gone) >= pods else absent(text)
+    if len(gone) >= pods:
+        return occurred(f"{text}: {', '.join(gone)}")
+    return absent(text).unless_found(before, WORKLOAD, name)
+
+
+def _current(cluster: "Cluster", obj: Obj) -> Obj | None:
+    if current := cluster.api.current(obj):
+        cluster.names.add_objects([current])  # its kind may be one that no census lists
+    return current

@@ -1,25 +1,29 @@
 """What a scenario holds in its hand."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from gpurepro.addons.base import Addon
+from gpurepro.addons.base import CANARY_PREFIX, Addon
 from gpurepro.addons.registry import known_addons
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.base import Backend
 from gpurepro.backends.nodes import FINISH_ANNOTATION, POOL_LABEL, nodes_of
 from gpurepro.cluster import checks
-from gpurepro.cluster.canaries import canary_name, flying, kubernetes_canary
+from gpurepro.cluster.canaries import canary_name, catching_up, kubernetes_canary, reconciling
+from gpurepro.cluster.census import Census, CensusTaker
 from gpurepro.cluster.history import Mark
+from gpurepro.cluster.names import Names
+from gpurepro.cluster.rest import Rest
+from gpurepro.cluster.work_queues import Backlog, backlog
 from gpurepro.kube.api import Api, ApiError
 from gpurepro.kube.family import family_of, owned_objects
-from gpurepro.kube.kinds import CONFIG_MAP, NODE, POD
+from gpurepro.kube.kinds import CONFIG_MAP, EVENT, NODE, POD
 from gpurepro.kube.status import is_running, pod_state
-from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observation, absent, seen
+from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observation, Sought, absent, seen
 from gpurepro.kube.workloads import REAL_NODE_LABEL, pod
 from gpurepro.objects import Obj, describe, dig, is_true, name_of, uid_of
 from gpurepro.stack import KUBERNETES, NodePool, Settings, Stack, with_settings
@@ -32,14 +36,15 @@ class Cluster:
         self.artifacts = artifacts
         self.detached = False
         self.edits: list[str] = []
-        self.created: list[Obj] = []
-        """Everything that the scenario made, in order."""
         self.attachments: dict[str, str] = {}
         self.secrets: set[str] = set()
         """Values to keep out of evidence and reports."""
         self.mark = Mark()
         self.cleanup = ExitStack()
         """Ends what was started on the host for this cluster, such as a client's process."""
+        self.names = Names()
+        self._census_taker = CensusTaker()
+        self._dry_runs: set[str] = set()
 
     @property
     def api(self) -> Api:
@@ -59,8 +64,7 @@ class Cluster:
     # Objects
 
     def create(self, obj: Obj) -> Obj:
-        self.created.append(self.api.create(obj))
-        return self.created[-1]
+        return self.api.create(obj)
 
     def apply(self, obj: Obj) -> Obj:
         return self.api.apply(obj)
@@ -100,6 +104,7 @@ class Cluster:
 
     def refusal(self, obj: Obj) -> str:
         """The API server's error for a dry run of applying the object, or nothing if it would be accepted."""
+        self._dry_runs.add(repr(obj))
         try:
             self.api.apply(obj, dry_run=True)
         except ApiError as error:
@@ -192,7 +197,7 @@ class Cluster:
             self.stack = before.model_copy(update={"kubernetes": stack.kubernetes})
             with self.backend.containers_may_exit():
                 self.backend.upgrade(stack.kubernetes)
-                with flying(self, [kubernetes_canary(self, canary_name())]) as reconciled:
+                with reconciling(self, [kubernetes_canary(self, canary_name())]) as reconciled:
                     self.wait_for(reconciled, "the new control plane to be at work", START_SECONDS)
                 if any(addon.runs_in_cluster for addon in self.addons):
                     self._await_kubelet()  # 1.31's restarts every container, perhaps after it has passed a canary
@@ -209,8 +214,10 @@ class Cluster:
         self.wait_for(functools.partial(addon.ready, self), f"{addon.name} to be ready", START_SECONDS)
         addon.end_old_lease(self)
         if canary := addon.canary(self, canary_name()):
-            with flying(self, [canary]) as reconciled:
+            with reconciling(self, [canary]) as reconciled:
                 self.wait_for(reconciled, f"{addon.name} to reconcile a canary", START_SECONDS)
+
+    # Catching up, and rest
 
     def settle(self) -> None:
         """Returns once the controllers have caught up with all that was done so far."""
@@ -228,11 +235,59 @@ class Cluster:
 
     def canaries(self) -> AbstractContextManager[Check]:
         """A check that every controller has dealt with something newer than all that came before."""
-        name = canary_name()
-        canaries = [kubernetes_canary(self, name), *(addon.canary(self, name) for addon in self.addons)]
-        return flying(self, list(filter(None, canaries)))
+        return catching_up(self, self.addons)
+
+    def rest(self) -> AbstractContextManager[Check]:
+        """A check that the controllers have done all that they will."""
+        return Rest(self)
+
+    def census(self) -> Census:
+        census = self._census_taker.take(self.api)
+        self.names.add_objects(census.objects)
+        return census
+
+    def backlog(self) -> Backlog:
+        return backlog(self, self.addons)
+
+    def batch_seconds(self) -> float:
+        return max((addon.batch_seconds(self) for addon in self.addons), default=0)
 
     # History and evidence
+
+    def set_mark(self) -> None:
+        """Occurrences count from now on."""
+        self.mark = Mark.now(self.backend)
+
+    def changes_from_now(self) -> Callable[[], bool]:
+        """Tells whether anything has been done to the cluster since. A write that alters nothing does not count.
+
+        A dry run of a new manifest does, for a failure that is the API server's refusal.
+        """
+
+        def done() -> object:
+            return self.stack, self.backend.interventions, len(self._dry_runs)
+
+        before, written, revision = done(), len(self.api.writes), self.api.revision()
+        return lambda: (
+            done() != before
+            or any(
+                is_deletion or int(obj["metadata"]["resourceVersion"]) > revision
+                for obj, is_deletion in self.api.writes[written:]
+                if CANARY_PREFIX not in name_of(obj)
+            )
+        )
+
+    def never_existed(self, sought: Sought) -> str:
+        """A complaint that offers the nearest name, or nothing if something has had that name."""
+        if self.names.objection(sought):
+            self.names.add_objects(write.obj for write in self.api.writes)
+        if self.names.objection(sought):
+            with suppress(ApiError):
+                self.census()
+                about = [event["involvedObject"] for event in self.api.cached(EVENT)]
+                self.names.add_objects({"kind": each.get("kind"), "metadata": each} for each in about)
+            self.names.add_components(self.backend.logs())
+        return self.names.objection(sought)
 
     def new_events(self) -> list[Obj]:
         return self.mark.new_events(self.backend)

@@ -1,10 +1,11 @@
 """The Kubernetes API, with objects as plain dictionaries."""
 
+import builtins
 import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from gpurepro.kube.connection import JSON, ApiError, Connection
@@ -21,10 +22,18 @@ class NotServed(ApiError):
         super().__init__(404, f'no matches for kind "{kind.kind}" in version "{kind.api_version}"')
 
 
+class Write(NamedTuple):
+    obj: Obj
+    """As the API server then had it, or as it was named for deletion."""
+    is_deletion: bool = False
+
+
 class Api(Connection):
     def __init__(self, kubeconfig: Path) -> None:
         super().__init__(kubeconfig)
         self.kubeconfig = kubeconfig
+        self.writes: list[Write] = []
+        """All that this client has written, in order."""
         self._resources: dict[Kind, Obj] = {}
 
     def get(self, kind: Kind, name: str, namespace: str = "default") -> Obj:
@@ -48,6 +57,16 @@ class Api(Connection):
         )
         return [{"apiVersion": kind.api_version, "kind": kind.kind, **item} for item in found["items"] or ()]
 
+    def cached(self, kind: Kind, *, metadata_only: bool = False) -> "builtins.list[Obj]":
+        """What the API server's watches have been told, which is what controllers go by. It costs etcd nothing."""
+        accept = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1" if metadata_only else JSON
+        found = self._json("get", self._path(kind, None, None), query={"resourceVersion": "0"}, accept=accept)
+        return [{**item, "apiVersion": kind.api_version, "kind": kind.kind} for item in found["items"] or ()]
+
+    def revision(self) -> int:
+        """Whatever changes from now on gets a greater resourceVersion."""
+        return int(self._json("get", "/api/v1/namespaces", query={"limit": "1"})["metadata"]["resourceVersion"])
+
     def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
         path = self._path(Kind.of(obj), None, namespace_of(obj) or "default")
         return self._write("post", path, obj, dry_run)
@@ -62,6 +81,7 @@ class Api(Connection):
 
     def delete(self, obj: Obj, *, cascade: Literal["Background", "Foreground", "Orphan"] = "Background") -> None:
         self.request("delete", self._path_of(obj), query={"propagationPolicy": cascade})
+        self.writes.append(Write(obj, is_deletion=True))
 
     def logs(self, pod: Obj, container: str = "") -> str:
         return self.request("get", f"{self._path_of(pod)}/log", query={"container": container})
@@ -103,7 +123,10 @@ class Api(Connection):
 
     def _write(self, method: str, path: str, body: Obj, dry_run: bool, content_type: str = JSON, **query: str) -> Obj:
         query |= {"fieldManager": _MANAGER, "dryRun": "All" if dry_run else ""}
-        return self._json(method, path, body, content_type=content_type, query=query)
+        stored = self._json(method, path, body, content_type=content_type, query=query)
+        if not dry_run:
+            self.writes.append(Write(stored))
+        return stored
 
     def _path_of(self, obj: Obj) -> str:
         return self._path(Kind.of(obj), name_of(obj), namespace_of(obj) or "default")

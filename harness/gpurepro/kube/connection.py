@@ -32,9 +32,9 @@ class Connection:
 
         config = yaml.safe_load(kubeconfig.read_text())
         cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
-        self.authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
+        authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        tls.load_verify_locations(cadata=self.authority)
+        tls.load_verify_locations(cadata=authority)
         # Python loads a key only from a file, which belongs in the cluster's private folder.
         with tempfile.NamedTemporaryFile(dir=kubeconfig.parent, buffering=0) as identity:
             for part in ("client-certificate-data", "client-key-data"):

@@ -36,10 +36,12 @@ class Kind:
         }
 
 
+CLAIM = Kind("v1", "PersistentVolumeClaim")
 CLUSTER_ROLE = Kind("rbac.authorization.k8s.io/v1", "ClusterRole")
 CLUSTER_ROLE_BINDING = Kind("rbac.authorization.k8s.io/v1", "ClusterRoleBinding")
 CONFIG_MAP = Kind("v1", "ConfigMap")
 CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+CRON_JOB = Kind("batch/v1", "CronJob")
 DAEMON_SET = Kind("apps/v1", "DaemonSet")
 DEPLOYMENT = Kind("apps/v1", "Deployment")
 ENDPOINT_SLICE = Kind("discovery.k8s.io/v1", "EndpointSlice")

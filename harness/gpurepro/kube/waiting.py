@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpurepro.errors import WaitTimedOut
 from gpurepro.kube.api import ApiError
@@ -14,6 +14,18 @@ POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
+class Sought:
+    """A name that a check was given, and under which it found nothing."""
+
+    what: str
+    """`WORKLOAD`, `OBJECT`, `COMPONENT`, or a kind."""
+    name: str
+
+
+WORKLOAD, OBJECT, COMPONENT = "workload", "object", "component"
+
+
+@dataclass(frozen=True)
 class Observation:
     """What a check found, in words that go into the results whether or not it holds."""
 
@@ -21,20 +33,34 @@ class Observation:
     text: str
     occurrence: bool = False
     """It happened, as an event does. Otherwise it is a state, which has to last."""
+    rests_on: tuple[Sought, ...] = ()
+    """Nothing has these names now. If nothing ever had, the answer is that of a typing error."""
 
     def __bool__(self) -> bool:
         return self.holds
 
     def __and__(self, other: "Observation") -> "Observation":
         if self and other:
-            return Observation(True, f"{self.text}; {other.text}", self.occurrence or other.occurrence)
-        return other if self else self
+            text, occurrence = f"{self.text}; {other.text}", self.occurrence and other.occurrence
+            return Observation(True, text, occurrence, self.rests_on + other.rests_on)
+        return _decisive(self, other, holds=False)
 
     def __or__(self, other: "Observation") -> "Observation":
-        return self or other or absent(f"{self.text}; {other.text}")
+        if self or other:
+            return _decisive(self, other, holds=True)
+        return Observation(False, f"{self.text}; {other.text}", rests_on=self.rests_on + other.rests_on)
 
     def __invert__(self) -> "Observation":
-        return Observation(not self.holds, self.text)
+        return Observation(not self.holds, self.text, rests_on=self.rests_on)
+
+    def unless_found(self, found: object, what: str, name: str) -> "Observation":
+        """For a check that looks something up by name."""
+        return self if found else replace(self, rests_on=(*self.rests_on, Sought(what, name)))
+
+
+def _decisive(*parts: Observation, holds: bool) -> Observation:
+    """The first that settles the answer alone, and if possible one that found what it looked for."""
+    return min((part for part in parts if part.holds == holds), key=lambda part: bool(part.rests_on))
 
 
 Check = Callable[[], Observation]
@@ -52,6 +78,14 @@ def absent(text: str) -> Observation:
     return Observation(False, text)
 
 
+def unless_refused(check: Check) -> Observation:
+    """For a wait, in which a webhook or an API server that is not there yet only means "not yet"."""
+    try:
+        return check()
+    except ApiError as error:
+        return absent(str(error))
+
+
 def wait_until(
     check: Check, what: str, *, guard: Callable[[], None], timeout: float = REACT_SECONDS, unhurried: bool = False
 ) -> Observation:
@@ -63,10 +97,7 @@ def wait_until(
 
     def look() -> Observation:
         guard()
-        try:
-            return check()
-        except ApiError as error:
-            return absent(str(error))
+        return unless_refused(check)
 
     last: Observation = Retrying(
         retry=retry_if_result(lambda found: not found),

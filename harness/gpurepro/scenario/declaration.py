@@ -10,13 +10,14 @@ from types import ModuleType
 from typing import ClassVar, Literal
 
 from gpurepro.addons.base import Addon
+from gpurepro.addons.gates import feature_gates
 from gpurepro.backends.base import Capability
 from gpurepro.cluster import Cluster
 from gpurepro.kube.waiting import REACT_SECONDS, Check, Observation
 from gpurepro.scenario.pages import Page
 from gpurepro.scenario.remedies import Remedy
 from gpurepro.signs import Sign
-from gpurepro.stack import NodePool, Settings, Stack
+from gpurepro.stack import KUBERNETES, NodePool, Settings, Stack
 
 
 @dataclass(frozen=True)
@@ -26,19 +27,25 @@ class Affected:
     component: str
     versions: str
     if_gate_off: str = ""
-    """A Kubernetes feature gate that is on by default in these releases."""
+    """A feature gate of that component that is on by default in these releases."""
     unless_gate_on: str = ""
     """One that is off by default."""
     method: Literal["helm", "manifests", None] = None
 
     def covers(self, stack: Stack) -> bool:
-        gates = stack.kubernetes.feature_gates
+        if not stack.version(self.component).within(self.versions):
+            return False
+        gates = self._gates(stack) if self.if_gate_off or self.unless_gate_on else {}
         return (
-            stack.version(self.component).within(self.versions)
-            and (not self.if_gate_off or gates.get(self.if_gate_off) is False)
+            (not self.if_gate_off or gates.get(self.if_gate_off) is False)
             and not gates.get(self.unless_gate_on)
             and (not self.method or stack.addons[self.component].method == self.method)
         )
+
+    def _gates(self, stack: Stack) -> dict[str, bool]:
+        if self.component == KUBERNETES:
+            return stack.kubernetes.feature_gates
+        return feature_gates(stack.addons[self.component])
 
     def __str__(self) -> str:
         return (
@@ -92,10 +99,11 @@ class Scenario(ABC):
     attempts: ClassVar[int] = 1
     """More than one makes it racy: the trigger is repeated until it hits."""
     heals_itself: ClassVar[bool] = False
+    """The failure ends with no remedy. One that only waits is then reported as that."""
     hold_seconds: ClassVar[float] = 2
-    """How long a state must last, and a recovery too."""
+    """How long the symptom must last, at the least. Raise it where a fixed release rests in the same state."""
     quiet_seconds: ClassVar[float] = 5
-    """How long health must last, after the trigger was processed, to mean that the failure will not come."""
+    """How long health must last, at the least, after the trigger or a remedy."""
     deadline_seconds: ClassVar[float] = REACT_SECONDS
 
     def __init__(self, cluster: Cluster, target: Stack, note: Callable[[str], None]) -> None:
@@ -119,8 +127,8 @@ class Scenario(ABC):
     def healthy(self) -> Observation: ...
 
     def processed(self) -> AbstractContextManager[Check]:
-        """Proof that the controllers have caught up. By default each reconciles a canary."""
-        return self.cluster.canaries()
+        """Proof that the controllers have done all that they will. By default, that the cluster is at rest."""
+        return self.cluster.rest()
 
     def expect(self, check: Check, what: str) -> None:
         """Waits for something that the page describes on the way, and records it."""

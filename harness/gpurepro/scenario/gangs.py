@@ -3,7 +3,7 @@
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.checks import has_condition
 from gpurepro.kube.kinds import NODE, POD_GROUP
-from gpurepro.kube.waiting import Observation, absent
+from gpurepro.kube.waiting import WORKLOAD, Observation, absent
 from gpurepro.objects import dig
 from gpurepro.stack import NodePool, Taint
 
@@ -26,6 +26,7 @@ def waits(cluster: Cluster, name: str, *, size: int) -> Observation:
     pods = cluster.pods(name)
     bound = sum(bool(dig(pod, "spec", "nodeName")) for pod in pods)
     unbound = Observation(len(pods) == size and not bound, f"{bound} of {name}'s {len(pods)} pods have a node")
+    unbound = unbound.unless_found(pods, WORKLOAD, name)
     return unbound & _has_placement(cluster, name, "False", rf"minCount \({size}\) cannot be satisfied")
 
 
@@ -41,5 +42,5 @@ def _has_placement(cluster: Cluster, name: str, status: str, because: str = "") 
     """A controller chooses the PodGroup's name, so the pods are asked for it."""
     groups = {dig(pod, "spec", "schedulingGroup", "podGroupName") for pod in cluster.pods(name)}
     if len(groups) != 1 or None in groups:
-        return absent(f"{name}'s pods are not in one PodGroup")
+        return absent(f"{name}'s pods are not in one PodGroup").unless_found(groups, WORKLOAD, name)
     return has_condition(cluster, POD_GROUP.new(groups.pop(), "default"), _PLACED, status, because)

@@ -1,22 +1,18 @@
-"""The rules that turn what was seen into a verdict. No scenario can opt out of them."""
+"""The rules that turn what was seen into a verdict. No scenario can opt out of them, or say what it expects."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from gpurepro.cluster.history import Mark
-from gpurepro.errors import GpureproError, WaitTimedOut
+from gpurepro.cluster.rest import HORIZON_SECONDS, Clock
+from gpurepro.errors import GpureproError
 from gpurepro.kube.waiting import Check
-from gpurepro.objects import Obj, describe, is_deleting, uid_of
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.remedies import Remedy
+from gpurepro.scenario.subjects import Subjects
 from gpurepro.scenario.timeline import Timeline
-from gpurepro.scenario.watching import Reading, Streak, polls, read
+from gpurepro.scenario.watching import Look, Looks, Reading, State, Stretch, Watch, read
 from gpurepro.stack import with_settings
-
-_WORKLOADS = frozenset({"Pod", "Job", "Deployment", "StatefulSet", "DaemonSet", "LeaderWorkerSet"})
-# A fixed release may pass through a bug's state, and a loaded machine may keep it there for seconds.
-_DOUBTFUL_HOLD_SECONDS = 15
 
 
 class Inconclusive(GpureproError):
@@ -29,146 +25,207 @@ class Finding:
 
     failing: bool
     text: str
+    by_itself: bool = False
+    """The failure ended, as the scenario says that it does, and the remedy only waited."""
+    control_seconds: float = 0
+    """The failure may have ended anyway. The remedy counts only if, without it, the failure lasts this long."""
 
 
 class Judge:
-    def __init__(self, scenario: Scenario, timeline: Timeline, *, expect_symptom: bool) -> None:
-        self._scenario, self._cluster, self._timeline = scenario, scenario.cluster, timeline
-        self._hold = scenario.hold_seconds if expect_symptom else max(scenario.hold_seconds, _DOUBTFUL_HOLD_SECONDS)
-        self._subjects: list[Obj] = []
-        self._made_before_remedies = 0
-        self._symptom_is_occurrence = False
+    def __init__(self, scenario: Scenario, timeline: Timeline, clock: Clock = time) -> None:
+        self._scenario, self._cluster, self._timeline, self._clock = scenario, scenario.cluster, timeline, clock
+        self._watch, self._looks = Watch(scenario, clock), Looks(scenario)
+        self._subjects = Subjects(self._cluster)
+        self._failing_since = 0.0
+        self._failure_is_settled = False
         self.attempts = 0
 
     def provoke(self, prevention: Remedy | None = None) -> Finding:
         """From a fresh cluster to the symptom, or to proof that it does not come."""
-        scenario = self._scenario
         self._timeline.phase = "arrange"
-        scenario.arrange()
+        self._scenario.arrange()
         if prevention:
-            self._timeline.add("remedy", f"beforehand: {prevention.name}")
-            scenario.target = with_settings(scenario.target, prevention.upgrade)
-            if not scenario.upgrade_from:
-                self._cluster.upgrade(prevention.upgrade)
-            getattr(scenario, prevention.method)()
-        before = self._definite(scenario.symptom, "an answer on the symptom before the trigger")
-        if before.seen:
-            raise Inconclusive(f"the symptom was there before the trigger: {before.text}")
-        self._timeline.add("arrange", "the symptom is absent")
-        arranged = len(self._cluster.created)
+            self._prevent(prevention)
+        self._await_calm()
+        self._subjects.note_arranged()
         finding = self._trigger()
-        self._subjects = _workloads(self._cluster.created[arranged:]) or _workloads(self._cluster.created)
-        self._made_before_remedies = len(self._cluster.created)
+        if finding.failing:
+            self._subjects.note_failure()
         return finding
 
     def cure(self, remedy: Remedy) -> Finding:
-        """Health only if the symptom is gone, work runs, and both last."""
+        """Health only if the remedy did something, the failure went soon after, and work runs."""
+        scenario, clock = self._scenario, self._clock
+        healed = self._healed_beforehand()
+        began, changed = clock.monotonic(), self._cluster.changes_from_now()
         self._apply(remedy)
-        finding = self._await_recovery()
-        if not finding.failing and (lost := self._only_deleted()):
-            return Finding(True, f"it only deleted {lost}, and nothing runs in its place")
-        if not finding.failing and remedy.retrigger:
+        self._cluster.set_mark()
+        applied = clock.monotonic()
+        outcome = self._outcome_of_remedy()
+        if outcome.state is not State.HEALTHY:
+            return Finding(True, _failure_in(outcome.look))
+        if lost := self._subjects.lost():
+            return Finding(True, f"it only deleted or stopped {lost}, and nothing runs in its place")
+        if not changed():
+            if not scenario.heals_itself:
+                raise Inconclusive(f"{remedy.name!r} changed nothing, so the failure healed by itself")
+            return Finding(False, outcome.look.text, by_itself=True)
+        if healed:
+            raise Inconclusive(f"the failure healed by itself before the remedy: {healed}")
+        if remedy.retrigger:
             self._timeline.add("remedy", "recovered; the same trigger follows")
-            self._hold = max(self._hold, _DOUBTFUL_HOLD_SECONDS)
             return self._trigger()
-        return finding
+        stood, took = began - self._failing_since, outcome.began - began
+        prompt = took <= stood / 2 and outcome.began - applied <= scenario.quiet_seconds and not scenario.heals_itself
+        return Finding(False, outcome.look.text, control_seconds=0 if prompt else stood + took + scenario.hold_seconds)
 
     def refute(self, remedy: Remedy) -> Finding:
-        """The symptom only if the remedy demonstrably took effect, and the symptom outlasted that."""
+        """The symptom only if the remedy demonstrably took effect, and then had all the time that a cure has."""
+        if healed := self._healed_beforehand():
+            raise Inconclusive(f"the failure healed by itself before the remedy: {healed}")
         proof = self._apply(remedy)
         if not callable(proof):
             raise Inconclusive(f"{remedy.method} must return a check that proves it was applied")
-        self._timeline.add("remedy", f"applied: {self._await(proof, 'proof that the remedy was applied').text}")
-        with self._scenario.processed() as processed:
-            self._await(processed, "the controllers to process the remedy")
-        return self._watch(hold=max(self._scenario.hold_seconds, self._scenario.quiet_seconds))
+        self._timeline.add("remedy", f"applied: {self._await_proof(proof)}")
+        outcome = self._outcome_of_remedy()
+        if outcome.state is State.NEITHER:
+            raise Inconclusive(f"after {remedy.name!r}, {_failure_in(outcome.look)}")
+        return Finding(outcome.state is State.FAILING, outcome.look.text)
+
+    def left_alone(self, seconds: float) -> Finding:
+        """A cure's control: whether the failure is still there that long after it began."""
+        self._timeline.add("remedy", f"none, to see whether the failure lasts {seconds:.0f} s without one")
+        for now in self._stretches(self._looks.at_failure, "the failure to last", seconds):
+            if now.state is State.HEALTHY and now.seconds >= self._scenario.hold_seconds + self._watch.longest_gap:
+                break
+            if now.state is State.FAILING and self._clock.monotonic() - self._failing_since >= seconds:
+                break
+        return Finding(now.state is State.FAILING, now.look.text)
+
+    def _prevent(self, prevention: Remedy) -> None:
+        scenario = self._scenario
+        self._timeline.add("remedy", f"beforehand: {prevention.name}")
+        changed, plans = self._cluster.changes_from_now(), repr(vars(scenario))
+        scenario.target = with_settings(scenario.target, prevention.upgrade)
+        if not scenario.upgrade_from:
+            self._cluster.upgrade(prevention.upgrade)
+        getattr(scenario, prevention.method)()
+        if not changed() and plans == repr(vars(scenario)):  # it may also change what the trigger will do
+            raise Inconclusive(f"{prevention.name!r} changed nothing")
+
+    def _await_calm(self) -> None:
+        """Otherwise a late effect of `arrange` would count as the trigger's."""
+
+        def look() -> Look:
+            return _as_look(read(self._scenario.symptom), seen=State.FAILING, absent=State.NEITHER)
+
+        for now in self._watch.stretches(look, "an answer on the symptom before the trigger", self._cluster.rest):
+            if now.state is State.FAILING:
+                raise Inconclusive(f"the symptom was there before the trigger: {now.look.text}")
+            if now.state is State.NEITHER and _stands(now, 0):
+                break
+        self._timeline.add("arrange", f"the symptom is absent, {_with_rest(now)}")
 
     def _trigger(self) -> Finding:
-        for attempt in range(1, self._scenario.attempts + 1):
-            self._mark()
+        scenario = self._scenario
+        for attempt in range(1, scenario.attempts + 1):
+            self._cluster.set_mark()
+            self._watch.forget_gap()
             self._timeline.phase = "trigger"
-            self._scenario.trigger()
+            changed = self._cluster.changes_from_now()
+            scenario.trigger()
             self.attempts += 1
-            self._timeline.add("trigger", "done" if self._scenario.attempts == 1 else f"attempt {attempt} done")
-            if (finding := self._watch(hold=self._hold)).failing:
+            self._timeline.add("trigger", "done" if scenario.attempts == 1 else f"attempt {attempt} done")
+            if (finding := self._outcome_of_trigger()).failing:
                 break
+            if not changed():
+                raise Inconclusive(f"the trigger changed nothing, so it shows nothing that {finding.text}")
         return finding
 
-    def _watch(self, *, hold: float) -> Finding:
-        """A symptom that lasts or has occurred; or health that lasts, after the controllers have caught up."""
-        scenario, failing, quiet = self._scenario, Streak(), Streak()
-        processed: Check | None = None
-        with ExitStack() as cleanup:
-            for _ in polls(scenario):
-                symptom = read(scenario.symptom)
-                if failing.lasted(symptom.seen, 0 if symptom.occurrence else hold):
-                    self._symptom_is_occurrence = symptom.occurrence
-                    return Finding(True, symptom.text)
-                last = health = read(scenario.healthy) if symptom.absent else symptom
-                if symptom.absent and health.seen:
-                    processed = processed or cleanup.enter_context(scenario.processed())
-                    last = read(processed)
-                if quiet.lasted(symptom.absent and health.seen and last.seen, scenario.quiet_seconds):
-                    return Finding(False, health.text)
-        last_saw = "; ".join(dict.fromkeys([symptom.text, last.text]))
-        raise WaitTimedOut("the symptom, or health", last_saw, scenario.deadline_seconds)
+    def _outcome_of_trigger(self) -> Finding:
+        for now in self._stretches(self._looks.at_symptom, "the symptom, or health"):
+            if now.state is State.FAILING and (now.look.occurrence or _stands(now, self._scenario.hold_seconds)):
+                self._failing_since, self._failure_is_settled = now.began, not now.look.occurrence
+                if self._failure_is_settled:
+                    self._timeline.add("trigger", f"the symptom has lasted {now.seconds:.0f} s, {_with_rest(now)}")
+                break
+            if self._is_well(now):
+                break
+        return Finding(now.state is State.FAILING, now.look.text)
+
+    def _healed_beforehand(self) -> str:
+        """Nothing, if the failure still stands when the controllers have done all that they will without a remedy."""
+        scenario, began = self._scenario, self._clock.monotonic()
+        for now in self._stretches(self._looks.at_failure, "an answer on the symptom before the remedy"):
+            if now.state is State.FAILING:
+                # One that came back is still the same failure, however briefly it stays.
+                patient = self._clock.monotonic() - began >= HORIZON_SECONDS
+                if self._failure_is_settled or patient or now.settled(scenario.hold_seconds):
+                    return ""
+            elif now.state is not State.UNKNOWN:
+                self._failure_is_settled = False
+                if scenario.heals_itself or now.seconds >= self._health_seconds:
+                    break
+        if not scenario.heals_itself:
+            raise Inconclusive(f"the failure healed by itself before the remedy: {now.look.text}")
+        return now.look.text
 
     def _apply(self, remedy: Remedy) -> object:
-        self._confirm_still_failing()
         self._timeline.add("remedy", remedy.name)
         self._cluster.attachments.clear()
         self._cluster.upgrade(remedy.upgrade)
         if not remedy.works:
-            self._mark()  # the symptom has to occur again
-        returned = getattr(self._scenario, remedy.method)()
-        if remedy.works:
-            self._mark()
-        return returned
+            self._cluster.set_mark()  # the symptom has to occur again
+        return getattr(self._scenario, remedy.method)()
 
-    def _confirm_still_failing(self) -> None:
-        """Otherwise the remedy would get the credit for a failure that ends by itself."""
-        scenario = self._scenario
-        if scenario.heals_itself:
-            return
-        symptom = self._definite(scenario.symptom, "an answer on the symptom before the remedy")
-        # An occurrence stays seen once it has happened, so health tells whether the failure still stands.
-        if symptom.absent or (self._symptom_is_occurrence and self._definite(scenario.healthy, "health").seen):
-            raise Inconclusive(f"the failure healed by itself before the remedy: {symptom.text}")
+    def _await_proof(self, proof: Check) -> str:
+        def look() -> Look:
+            reading = read(proof)
+            return _as_look(self._looks.trusted(reading) if reading.seen else reading, seen=State.NEITHER)
 
-    def _await_recovery(self) -> Finding:
-        scenario, recovered = self._scenario, Streak()
-        for _ in polls(scenario):
-            health = read(scenario.healthy)
-            symptom = read(scenario.symptom)
-            if recovered.lasted(symptom.absent and health.seen, scenario.hold_seconds):
-                return Finding(False, health.text)
-            if symptom.seen and symptom.occurrence and scenario.heals_itself:
-                self._mark()  # until it has healed, more occurrences are part of the same failure
-        if symptom.seen or (symptom.absent and health.absent):
-            return Finding(True, symptom.text if symptom.seen else f"the symptom is gone, but {health.text}")
-        raise WaitTimedOut("recovery", f"{symptom.text}; {health.text}", scenario.deadline_seconds)
+        stretches = self._stretches(look, "proof that the remedy was applied")
+        return next(now for now in stretches if now.state is State.NEITHER).look.text
 
-    def _only_deleted(self) -> str:
-        """Nothing fails where nothing runs, whatever the scenario's own health check says."""
-        candidates = [*self._subjects, *_workloads(self._cluster.created[self._made_before_remedies :])]
-        for workload in candidates:
-            current = self._cluster.api.current(workload)
-            if current and uid_of(current) == uid_of(workload) and not is_deleting(current):
-                return ""
-        return ", ".join(map(describe, candidates))
+    def _outcome_of_remedy(self) -> Stretch:
+        """The same for a remedy that should work and for one that should not."""
+        scenario, began = self._scenario, self._clock.monotonic()
+        deadline = scenario.deadline_seconds
+        # No proof shows a controller's own delays, so a failure at rest is still given the time of a timer.
+        patience = deadline if scenario.heals_itself else min(deadline, max(HORIZON_SECONDS, deadline / 3))
+        for now in self._stretches(self._looks.at_symptom, "recovery", HORIZON_SECONDS):
+            waited = self._clock.monotonic() - began
+            if self._is_well(now):
+                break
+            if now.state in (State.FAILING, State.NEITHER):
+                if waited >= deadline or now.settled(max(scenario.hold_seconds, patience - waited + now.seconds)):
+                    break
+                if now.look.occurrence and scenario.heals_itself:
+                    self._cluster.set_mark()  # until it has healed, more occurrences are part of the same failure
+        return now
 
-    def _definite(self, check: Check, what: str) -> Reading:
-        return self._await(check, what, lambda reading: not reading.unknown)
+    def _is_well(self, now: Stretch) -> bool:
+        return now.state is State.HEALTHY and now.settled(self._health_seconds)
 
-    def _await(self, check: Check, what: str, accept: Callable[[Reading], bool] = lambda each: each.seen) -> Reading:
-        for _ in polls(self._scenario):
-            if accept(reading := read(check)):
-                return reading
-        raise WaitTimedOut(what, reading.text, self._scenario.deadline_seconds)
+    @property
+    def _health_seconds(self) -> float:
+        return max(self._scenario.quiet_seconds, self._scenario.hold_seconds, 2 * self._watch.longest_gap)
 
-    def _mark(self) -> None:
-        self._cluster.mark = Mark.now(self._cluster.backend)
+    def _stretches(self, look: Callable[[], Look], awaited: str, seconds: float = 0) -> Iterator[Stretch]:
+        return self._watch.stretches(look, awaited, self._scenario.processed, seconds)
 
 
-def _workloads(objects: list[Obj]) -> list[Obj]:
-    return [obj for obj in objects if obj["kind"] in _WORKLOADS]
+def _stands(now: Stretch, seconds: float) -> bool:
+    """A controller that is down or loops never comes to rest, and may be the very failure."""
+    return now.settled(seconds) or now.seconds >= max(seconds, HORIZON_SECONDS)
+
+
+def _with_rest(now: Stretch) -> str:
+    return f"though the cluster is not at rest: {now.unrest}" if now.unrest else "and the cluster is at rest"
+
+
+def _failure_in(look: Look) -> str:
+    return look.text if look.state is State.FAILING else f"the symptom is gone, but there is no health: {look.text}"
+
+
+def _as_look(reading: Reading, *, seen: State, absent: State = State.UNKNOWN) -> Look:
+    return Look(seen if reading.seen else absent if reading.absent else State.UNKNOWN, reading.text)

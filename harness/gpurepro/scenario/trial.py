@@ -87,13 +87,26 @@ class Trial:
             self._save(cluster, "symptom")
             if remedy is None:
                 return Outcome.REPRODUCED, ""
-            if remedy.kind == "cure":
-                return self._conclude(remedy, judge.cure(remedy), cluster)
             if remedy.kind == "wrong":
                 return self._refute(remedy, judge, cluster)
-        # A prevention counts only because the failure has just come without it.
-        with self._fresh_cluster() as (cluster, judge):
-            return self._conclude(remedy, judge.provoke(remedy), cluster)
+            if remedy.kind == "cure":
+                finding = self._saved(judge.cure(remedy), cluster)
+        if remedy.kind == "prevention":  # it counts only because the failure has just come without it
+            with self._fresh_cluster() as (cluster, judge):
+                finding = self._saved(judge.provoke(remedy), cluster)
+        elif finding.control_seconds:
+            self._control(remedy, finding.control_seconds)
+        self._facts["remedy"] = {"worked": not finding.failing, "waits": finding.by_itself, "detail": finding.text}
+        if finding.failing:
+            return Outcome.REMEDY_FAILED, f"{remedy.name!r} did not work: {finding.text}"
+        return Outcome.REPRODUCED, ""
+
+    def _control(self, remedy: Remedy, seconds: float) -> None:
+        with self._fresh_cluster() as (_, judge):
+            finding = judge.provoke()
+            if not (finding := judge.left_alone(seconds) if finding.failing else finding).failing:
+                raise Inconclusive(f"without {remedy.name!r} the failure does not last either: {finding.text}")
+            self._timeline.add("symptom", f"still: {finding.text}")
 
     def _refute(self, remedy: Remedy, judge: Judge, cluster: Cluster) -> tuple[Outcome, str]:
         finding = judge.refute(remedy)
@@ -101,21 +114,19 @@ class Trial:
             self._facts["remedy"] = {"worked": True, "detail": finding.text}
             return Outcome.REMEDY_FAILED, f"{remedy.name!r} worked, and the catalogue says that it does not"
         self._timeline.add("symptom", f"still: {finding.text}")
+        # Here the cure only shows that recovery was possible. It earns its own credit in its own item.
         cure = self._plan.first_cure
-        if cure is None or (control := judge.cure(cure)).failing:
+        if cure is None or (recovery := judge.cure(cure)).failing:
             raise Inconclusive(f"a working remedy failed afterwards too, so {remedy.name!r} had no fair trial")
-        self._timeline.add("recovered", control.text)
+        self._timeline.add("recovered", recovery.text)
         self._facts["remedy"] = {"worked": False, "detail": remedy.why_not}
         return Outcome.REPRODUCED, ""
 
-    def _conclude(self, remedy: Remedy, finding: Finding, cluster: Cluster) -> tuple[Outcome, str]:
-        self._facts["remedy"] = {"worked": not finding.failing, "detail": finding.text}
-        if finding.failing:
-            self._save(cluster, "last-seen")
-            return Outcome.REMEDY_FAILED, f"{remedy.name!r} did not work: {finding.text}"
-        self._timeline.add("recovered", finding.text)
-        self._save(cluster, "recovered")
-        return Outcome.REPRODUCED, ""
+    def _saved(self, finding: Finding, cluster: Cluster) -> Finding:
+        if not finding.failing:
+            self._timeline.add("recovered", f"by itself: {finding.text}" if finding.by_itself else finding.text)
+        self._save(cluster, "last-seen" if finding.failing else "recovered")
+        return finding
 
     @contextmanager
     def _fresh_cluster(self) -> Iterator[tuple[Cluster, Judge]]:
@@ -132,7 +143,7 @@ class Trial:
                     cluster.backend.check_alive()  # a death is the better reason
                 raise
             finally:
-                self._facts["edits"] = list(dict.fromkeys(cluster.edits))
+                self._facts["edits"] = list(dict.fromkeys([*self._facts.get("edits", ()), *cluster.edits]))
 
     def _turn(self) -> ExitStack:
         turn = ExitStack()
@@ -148,8 +159,4 @@ class Trial:
 def judge_on(cluster: Cluster, plan: Plan, timeline: Timeline) -> Judge:
     """Starts the cluster, and puts the scenario on it."""
     start(cluster, real_node=plan.scenario.real_node, progress=lambda text: timeline.add("cluster", text))
-    return Judge(
-        plan.scenario(cluster, plan.stack, timeline.note),
-        timeline,
-        expect_symptom=plan.blank.expected is Outcome.REPRODUCED,
-    )
+    return Judge(plan.scenario(cluster, plan.stack, timeline.note), timeline)

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import ClassVar
 
 from gpurepro.addons.argocd import manifests, repository
 from gpurepro.addons.argocd.application import application, pods
@@ -53,6 +54,7 @@ _KINDS = ("Application", "AppProject")
 
 class ArgoCd(Addon):
     name = "argocd"
+    heartbeats: ClassVar = {"Application": {"status": {"reconciledAt": None}}}
     recipe = Recipe(
         "argocd",
         ("argocd",),
@@ -98,6 +100,9 @@ class ArgoCd(Addon):
             return Observation(dig(current, "status", "sync", "status") == "Synced", summary(current))
 
         return Canary([empty], compared)
+
+    def metrics_ports(self, site: Site) -> list[tuple[Obj, int]]:
+        return [(pod, manifests.CONTROLLER_PORT) for pod in pods(site)]
 
     def _deploy(self, site: Site) -> Obj:
         image = f"quay.io/argoproj/argocd:v{site.stack.version(self.name)}"

@@ -12,6 +12,7 @@ from gpurepro.objects import Obj
 
 NAME = "argocd"
 PROGRAM = "/usr/local/bin/argocd"
+CONTROLLER_PORT = 8082
 SUMMARY = (
     "manifests of ours with the release's CRDs, less descriptions: controller, repo server and Redis in one pod, "
     "which polls git every 2 s and sees only Kueue's queues and flavors"
@@ -60,7 +61,10 @@ def deployment(image: str, redis_image: str) -> Obj:
         env={"GIT_CONFIG_SYSTEM": f"{repository.MOUNT}/gitconfig"},
     ) | {"volumeMounts": [{"name": "git", "mountPath": repository.MOUNT, "readOnly": True}]}
     controller = _component(
-        "application-controller", image, ["--repo-server=127.0.0.1:8081", "--repo-server-plaintext"], health_port=8082
+        "application-controller",
+        image,
+        ["--repo-server=127.0.0.1:8081", "--repo-server-plaintext"],
+        health_port=CONTROLLER_PORT,
     )
     items = [{"key": key, "path": path} for key, path in repository.LAYOUT.items()]
     pod_spec = {

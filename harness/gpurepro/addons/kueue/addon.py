@@ -1,18 +1,21 @@
 """Where Kueue comes from, how it is known to work, and its configuration across releases."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
 from gpurepro.addons.base import Canary, Site
+from gpurepro.addons.gates import feature_gates
 from gpurepro.addons.installing.controller import Controller
 from gpurepro.addons.installing.recipes import recipes
 from gpurepro.addons.kueue import certificate
 from gpurepro.addons.kueue.builders import cluster_queue, flavor, kind_of, local_queue
 from gpurepro.errors import NotApplicable
+from gpurepro.kube.kinds import Kind
 from gpurepro.kube.status import condition_state
+from gpurepro.kube.timers import Timer, seconds_of
 from gpurepro.kube.waiting import Observation
 from gpurepro.kube.workloads import pod_template
-from gpurepro.objects import Obj, is_true, namespace_of
+from gpurepro.objects import Obj, describe, dig, is_true, namespace_of
 from gpurepro.stack import Stack
 from gpurepro.text import read_text
 
@@ -40,6 +43,19 @@ class Kueue(Controller):
             return Observation(is_true(current, "QuotaReserved"), condition_state(current, "QuotaReserved"))
 
         return Canary([*queues, workload], admitted)
+
+    def batch_seconds(self, site: Site) -> float:
+        gates = feature_gates(site.stack.addons[self.name], site.artifacts)
+        return 10 if gates.get("SchedulerLongRequeueInterval") else 0
+
+    def timers(self, objects: Sequence[Obj]) -> Iterator[Timer]:
+        for workload in filter(_is_workload, objects):
+            if due := dig(workload, "status", "requeueState", "requeueAt"):
+                yield Timer(f"{describe(workload)} is queued again", seconds_of(due))
+
+    def queued(self, objects: Sequence[Obj]) -> set[str]:
+        active = [obj for obj in objects if _is_workload(obj) and dig(obj, "spec", "active", default=True)]
+        return {owner["uid"] for obj in active for owner in dig(obj, "metadata", "ownerReferences", default=[])}
 
     def _further_edits(self, site: Site, objects: list[Obj], replacing: Obj | None) -> list[Obj]:
         # Once Kueue has made its own, its webhooks trust no other.
@@ -88,6 +104,10 @@ def unless_configured(site: Site, setting: str) -> None:
     """Makes a scenario not applicable where the running controller has that setting on."""
     if (ADDON.effective_config(site) or {}).get(setting):
         raise NotApplicable(f"Kueue runs with {setting}")
+
+
+def _is_workload(obj: Obj) -> bool:
+    return (Kind.of(obj).group, obj["kind"]) == ("kueue.x-k8s.io", "Workload")
 
 
 def _switched_on(stack: Stack, section: Obj) -> Obj:

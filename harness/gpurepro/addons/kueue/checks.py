@@ -27,7 +27,7 @@ def held(site: Site, job: str, because: str) -> Observation:
     """The Workload has no quota, for a reason that matches the regular expression, and the Job is suspended."""
     workload = workload_of(site, job)
     if not workload:
-        return absent(f"Job {job} has no Workload")
+        return _no_workload(job)
     reserved = condition(workload, "QuotaReserved")
     refused = reserved.get("status") == "False" and bool(re.search(because, reserved["message"]))
     suspended = dig(site.api.find(JOB, job), "spec", "suspend", default=False)
@@ -50,7 +50,7 @@ def submit_in_order(site: Site, *jobs: Obj) -> None:
 def admitted(site: Site, job: str) -> Observation:
     workload = workload_of(site, job)
     if not workload:
-        return absent(f"Job {job} has no Workload")
+        return _no_workload(job)
     if is_true(workload, "Admitted"):
         return Observation(True, f"{describe(workload)} is admitted")
     return absent(condition_state(workload, "QuotaReserved"))
@@ -58,7 +58,7 @@ def admitted(site: Site, job: str) -> Observation:
 
 def unmanaged(site: Site, job: str) -> Observation:
     if not site.api.find(JOB, job):
-        return absent(f"there is no Job {job}")
+        return absent(f"there is no Job {job}").unless_found(None, JOB.kind, job)
     workload = workload_of(site, job)
     return Observation(not workload, f"Job {job} has {describe(workload) if workload else 'no Workload'}")
 
@@ -73,19 +73,23 @@ def orphaned(site: Site) -> Observation:
 
 
 def has_priority(site: Site, job: str, value: int) -> Observation:
-    priority = dig(workload_of(site, job), "spec", "priority")
+    if not (workload := workload_of(site, job)):
+        return _no_workload(job)
+    priority = dig(workload, "spec", "priority")
     return Observation(priority == value, f"the Workload of Job {job} has priority {priority}")
 
 
 def charged(site: Site, job: str, resource: str, amount: str) -> Observation:
-    usage = dig(workload_of(site, job), "status", "admission", "podSetAssignments", 0, "resourceUsage", resource)
+    if not (workload := workload_of(site, job)):
+        return _no_workload(job)
+    usage = dig(workload, "status", "admission", "podSetAssignments", 0, "resourceUsage", resource)
     return Observation(usage == amount, f"Job {job} is charged {usage or 'no'} {resource}")
 
 
 def v1beta1_patch(site: Site, job: str, *, refused_with: str = "") -> Observation:
     """A label on the Job's Workload, sent through the old API, is accepted; or is refused with a matching error."""
     if not (workload := workload_of(site, job)):
-        return absent(f"Job {job} has no Workload")
+        return _no_workload(job)
     try:
         site.api.patch(workload | {"apiVersion": "kueue.x-k8s.io/v1beta1"}, _A_LABEL, dry_run=True)
     except ApiError as error:
@@ -99,7 +103,7 @@ def v1beta1_patch(site: Site, job: str, *, refused_with: str = "") -> Observatio
 def inactive(site: Site, reason: str, cluster_queue: str = QUEUE) -> Observation:
     queue = site.api.find(kind_of(site, "ClusterQueue"), cluster_queue)
     if not queue:
-        return absent(f"there is no ClusterQueue {cluster_queue}")
+        return absent(f"there is no ClusterQueue {cluster_queue}").unless_found(None, "ClusterQueue", cluster_queue)
     active = condition(queue, "Active")
     return Observation(active.get("status") == "False" and active["reason"] == reason, condition_state(queue, "Active"))
 
@@ -115,3 +119,7 @@ def pending_order(site: Site, *jobs: str, cluster_queue: str = QUEUE) -> Observa
     waiting = json.loads(site.api.request("get", path))["items"] or ()
     owners = [dig(item, "metadata", "ownerReferences", 0, "name", default=name_of(item)) for item in waiting]
     return Observation(owners == list(jobs), f"the Visibility API lists as waiting: {', '.join(owners) or 'nothing'}")
+
+
+def _no_workload(job: str) -> Observation:
+    return absent(f"Job {job} has no Workload").unless_found(None, JOB.kind, job)

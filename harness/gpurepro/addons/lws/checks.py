@@ -21,7 +21,7 @@ def available(site: Site, name: str) -> Observation:
     """Every group runs in full, with no pod to spare and no rollout under way."""
     found = site.api.find(KIND, name)
     if not found or is_deleting(found):
-        return absent(f"there is no LeaderWorkerSet {name}")
+        return absent(f"there is no LeaderWorkerSet {name}").unless_found(found, KIND.kind, name)
     wanted = found["spec"]["replicas"] * found["spec"]["leaderWorkerTemplate"]["size"]
     pods = _pods(site, name)
     running = sum(map(is_running, pods))
@@ -37,7 +37,8 @@ def workers_lead_groups(site: Site, name: str) -> Observation:
         for pod in _pods(site, name)
         if name_of(pod).startswith(f"{name}-0-0") and dig(pod, "metadata", "labels", f"{PREFIX}/worker-index") == "0"
     )
-    return Observation(bool(chained), f"workers with a leader's index: {', '.join(chained[:4]) or 'none'}")
+    text = f"workers with a leader's index: {', '.join(chained[:4]) or 'none'}"
+    return Observation(bool(chained), text).unless_found(chained, KIND.kind, name)
 
 
 def ordinals_are_kept(site: Site) -> Observation:
@@ -51,7 +52,8 @@ def ordinals_are_kept(site: Site) -> Observation:
 def pods_annotated(site: Site, name: str, key: str) -> Observation:
     pods = _pods(site, name)
     marked = [pod for pod in pods if key in dig(pod, "metadata", "annotations", default={})]
-    return Observation(bool(pods) and marked == pods, f"{len(marked)} of {len(pods)} pods carry {key}")
+    text = f"{len(marked)} of {len(pods)} pods carry {key}"
+    return Observation(bool(pods) and marked == pods, text).unless_found(pods, KIND.kind, name)
 
 
 def deleted(site: Site, original: Obj) -> Observation:
@@ -87,7 +89,8 @@ def has_scheduling_objects(site: Site, name: str) -> Observation:
     """A Workload and a PodGroup carry its name as a label."""
     found = [site.api.list(kind, "default", labels=f"{PREFIX}/name={name}") for kind in (_WORKLOAD, POD_GROUP)]
     names = ", ".join(describe(obj) for objects in found for obj in objects)
-    return Observation(all(found), f"{name} has {names or 'no Workload or PodGroup'}")
+    text = f"{name} has {names or 'no Workload or PodGroup'}"
+    return Observation(all(found), text).unless_found(names, KIND.kind, name)
 
 
 def _pods(site: Site, name: str) -> list[Obj]:

@@ -67,7 +67,6 @@ class KindBackend(Backend):
         pods.excuse_all_so_far()  # kubeadm's components may restart while they wait for each other
         self._pods = pods
         install_kwok(self)
-        self.has_controller_manager = True
         self.define(definitions)
 
     def load_image(self, image: Image) -> None:

@@ -26,6 +26,7 @@ from gpurepro.versions import Version
 
 # Each sleeps for a second before it finds its work done in the copy of etcd. Other components can start meanwhile.
 _BOOTSTRAP_HOOKS = ("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes")
+_ONLY_LOOKING = ("deaths", "logs", "metrics")
 _COPY_FORMAT = 2  # raise it when a copy of etcd must hold something else
 
 
@@ -91,7 +92,6 @@ class SandboxBackend(Backend):
     def restart_controller_manager(self) -> None:
         self._await_api_server()  # it would look for itself, but only once a second
         self._run(self._release_in_use(), "kube-controller-manager", flags.controller_manager(self._kubernetes))
-        self.has_controller_manager = True
 
     def webhook_certificate(self, host: str) -> dict[str, str]:
         return self._credentials.for_webhook(host)
@@ -123,6 +123,16 @@ class SandboxBackend(Backend):
 
     def slow_pull(self, image: str, seconds: float) -> None:
         self._call("slow_pull", image=image, seconds=seconds)
+
+    def control_plane_metrics(self, families: Sequence[str]) -> dict[str, str]:
+        return {
+            name: self._call("metrics", address="127.0.0.1", port=port, families=families, token="")
+            for name, port in flags.METRICS_PORTS.items()
+        }
+
+    def pod_metrics(self, pod: Obj, port: int, families: Sequence[str]) -> str:
+        address, token = pod["status"]["podIP"], self._credentials.metrics_token
+        return str(self._call("metrics", address=address, port=port, families=families, token=token))
 
     def deaths(self) -> list[Death]:
         return [Death(**{**death, "log_tail": tail(death["log_tail"])}) for death in self._call("deaths")]
@@ -211,6 +221,7 @@ class SandboxBackend(Backend):
         return f"{ARTIFACTS}/{cached.relative_to(self.artifacts.cache.root).as_posix()}"
 
     def _call(self, operation: str, **arguments: Any) -> Any:
+        self.interventions += operation not in _ONLY_LOOKING
         try:
             return self._control.call(operation, **arguments)
         except ComponentDied as error:

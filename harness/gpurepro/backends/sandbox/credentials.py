@@ -2,6 +2,7 @@
 
 import base64
 import json
+import secrets
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ class Credentials:
     files: dict[str, str]
     """By name under the sandbox's /run/pki."""
     webhook_authority: "trustme.CA"
+    metrics_token: str
+    """A controller asks the API server who may read its metrics, and takes no client certificate."""
 
     @classmethod
     def fresh(cls) -> "Credentials":
@@ -36,7 +39,9 @@ class Credentials:
             "webhook-ca.crt": webhooks.cert_pem,
             "service-accounts.key": trustme.CA().private_key_pem,
         }
-        return cls({name: blob.bytes().decode() for name, blob in blobs.items()}, webhooks)
+        token = secrets.token_hex()
+        files = {name: blob.bytes().decode() for name, blob in blobs.items()}
+        return cls(files | {"tokens.csv": f"{token},metrics,metrics,system:monitoring\n"}, webhooks, token)
 
     def for_webhook(self, host: str) -> dict[str, str]:
         issued = self.webhook_authority.issue_cert(host)

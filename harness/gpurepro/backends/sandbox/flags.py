@@ -16,11 +16,17 @@ API_SERVER_ENV = {"SSL_CERT_FILE": f"{PKI}/webhook-ca.crt"}
 CROWDED_ENV = {"GOMAXPROCS": "1", "GODEBUG": "madvdontneed=0"}
 
 _ETCD = f"http://127.0.0.1:{ETCD_PORT}"
-# One replica needs no election, and nothing scrapes it.
+METRICS_PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
+"""Their usual ones, on the sandbox's own loopback."""
+# One replica needs no election.
 _CONTROLLER = (
     f"--kubeconfig={KUBECONFIG}",
     "--leader-elect=false",
-    "--secure-port=0",
+    "--bind-address=127.0.0.1",
+    f"--tls-cert-file={PKI}/server.pem",
+    f"--tls-private-key-file={PKI}/server.pem",
+    "--authorization-always-allow-paths=/metrics",
+    "--profiling=false",
     "--kube-api-qps=500",
     "--kube-api-burst=1000",
 )
@@ -53,6 +59,7 @@ def api_server(kubernetes: KubernetesSpec) -> list[str]:
         "--profiling=false",
         "--etcd-count-metric-poll-period=0",
         f"--client-ca-file={PKI}/ca.crt",
+        f"--token-auth-file={PKI}/tokens.csv",
         f"--tls-cert-file={PKI}/server.pem",
         f"--tls-private-key-file={PKI}/server.pem",
         "--service-account-issuer=https://kubernetes.default.svc",

@@ -90,6 +90,11 @@ class Operations:
     def logs(self) -> dict[str, str]:
         return {log.stem: _read_end(log, _LOG_BYTES) for log in sorted(_LOGS.glob("*.log"))}
 
+    def metrics(self, address: str, port: int, families: list[str], token: str) -> str:
+        from gpurepro.backends.supervisor.metrics import scrape
+
+        return scrape(address, port, tuple(families), token)
+
     def detach(self) -> None:
         self.detached = True
 

@@ -1,0 +1,87 @@
+"""The workloads that a failure struck. Nothing fails where nothing runs, so a remedy must leave them, or successors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpurepro.cluster import Cluster
+from gpurepro.kube.family import pods_by_root
+from gpurepro.kube.status import is_running
+from gpurepro.kube.templates import is_workload, pod_specs, runs
+from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, uid_of
+
+
+@dataclass(frozen=True)
+class _Workload:
+    name: str
+    runs: bool
+    asks: int
+    """For how many pods."""
+
+
+class Subjects:
+    """A workload here is anything, of any kind, that has no owner and that holds a pod's template or owns a pod."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._of_platform = set(map(describe, cluster.census().objects))
+        self._once_owned: set[str] = set()
+        self._arranged: dict[str, _Workload] = {}
+        self._at_failure: dict[str, _Workload] = {}
+
+    def note_arranged(self) -> None:
+        self._arranged = self._workloads()
+
+    def note_failure(self) -> None:
+        self._at_failure = self._workloads()
+
+    def lost(self) -> str:
+        """Those struck that ask for no pods any more. A new workload stands for as many as it asks for pods."""
+        now = self._workloads()
+        lost = [was.name for uid, was in self._struck().items() if uid not in now or (was.asks and not now[uid].asks)]
+        successors = sum(each.asks for uid, each in now.items() if uid not in self._at_failure)
+        return ", ".join(lost) if len(lost) > successors else ""
+
+    def _struck(self) -> dict[str, _Workload]:
+        """Those that did not run. Where all did, those that the trigger made; where it made none, all."""
+        return (
+            {uid: each for uid, each in self._at_failure.items() if not each.runs}
+            or {uid: each for uid, each in self._at_failure.items() if uid not in self._arranged}
+            or self._at_failure
+            or self._arranged
+        )
+
+    def _workloads(self) -> dict[str, _Workload]:
+        objects = self._cluster.census().objects
+        pods = pods_by_root(objects)
+        queued = {uid for addon in self._cluster.addons for uid in addon.queued(objects)}
+        self._once_owned |= {uid_of(obj) for obj in objects if dig(obj, "metadata", "ownerReferences")}
+        workloads = {}
+        for obj in objects:
+            uid, spec = uid_of(obj), obj.get("spec", {})
+            if uid in self._once_owned or describe(obj) in self._of_platform or is_deleting(obj):
+                continue
+            if any(pod_specs(spec)):
+                asks = _pods_in(spec | {"suspend": False} if uid in queued else spec)
+                workloads[uid] = _Workload(describe(obj), _runs(obj, pods[uid]), asks)
+            elif pods[uid]:
+                workloads[uid] = _Workload(describe(obj), _runs(obj, pods[uid]), len(pods[uid]))
+        return workloads
+
+
+def _pods_in(value: Any) -> int:
+    """Every kind switches a template off in one of three words."""
+    if isinstance(value, list):
+        return sum(map(_pods_in, value))
+    if not isinstance(value, dict) or value.get("suspend") is True or dig(value, "runPolicy", "suspend") is True:
+        return 0
+    if isinstance(value.get("containers"), list):
+        return 1
+    count = next((value[key] for key in ("replicas", "parallelism") if isinstance(value.get(key), int)), 1)
+    return int(count * sum(map(_pods_in, value.values())))
+
+
+def _runs(workload: Obj, pods: list[Obj]) -> bool:
+    """Or has run to its end."""
+    if is_true(workload, "Complete") or (pods and all(dig(pod, "status", "phase") == "Succeeded" for pod in pods)):
+        return True
+    return bool(pods) and all(map(is_running, pods)) and (not is_workload(workload) or runs(workload))

@@ -1,0 +1,59 @@
+"""An affected range reads the feature gates of its own component, wherever a stack sets them."""
+
+import pytest
+import yaml
+
+from gpurepro.scenario.catalogue import load_catalogue
+from gpurepro.stack import Stack
+
+GATE = "FinishOrphanedWorkloads"
+
+
+def has_the_bug(kueue, kubernetes="1.34.3"):
+    stack = Stack.model_validate({"kubernetes": kubernetes, "addons": {"kueue": kueue}})
+    return any(each.covers(stack) for each in load_catalogue()["kueue/orphan-holds-quota"].affected)
+
+
+@pytest.mark.parametrize(
+    ("version", "by_default", "when_on"),
+    [
+        ("0.16.8", True, True),
+        ("0.16.9", True, False),
+        ("0.17.3", True, True),
+        ("0.17.4", True, False),
+        ("0.18.0", False, False),
+    ],
+)
+def test_the_fix_is_behind_its_gate(version, by_default, when_on):
+    assert has_the_bug(version) is by_default
+    assert has_the_bug({"version": version, "config": {"featureGates": {GATE: True}}}) is when_on
+    assert has_the_bug({"version": version, "config": {"featureGates": {GATE: False}}})
+
+
+def test_a_gate_of_kubernetes_is_not_kueues():
+    assert has_the_bug("0.17.8", {"version": "1.34.3", "featureGates": {GATE: True}})
+
+
+@pytest.mark.parametrize("on", [True, False])
+@pytest.mark.parametrize("place", ["configFile", "chart's list", "chart's configuration", "flag", "flag and value"])
+def test_a_gate_is_read_wherever_it_is_set(tmp_path, place, on):
+    configuration = yaml.safe_dump({"kind": "Configuration", "featureGates": {GATE: on}})
+    (tmp_path / "config.yaml").write_text(configuration)
+    gates = f"Other=true,{GATE}={str(on).lower()}"
+    container = {
+        "name": "manager",
+        "args": [f"--feature-gates={gates}"] if place == "flag" else ["--feature-gates", gates],
+    }
+    controller = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "kueue"}}
+    (tmp_path / "own.yaml").write_text(
+        yaml.safe_dump(controller | {"spec": {"template": {"spec": {"containers": [container]}}}})
+    )
+    settings = {
+        "configFile": {"configFile": tmp_path / "config.yaml"},
+        "chart's list": {"helm": {"values": {"controllerManager": {"featureGates": [{"name": GATE, "enabled": on}]}}}},
+        "chart's configuration": {
+            "helm": {"values": {"managerConfig": {"controllerManagerConfigYaml": configuration}}}
+        },
+    }.get(place, {"manifests": tmp_path / "own.yaml"})
+    assert has_the_bug({"version": "0.17.8", **settings}) is not on
+    assert has_the_bug({"version": "0.19.1", **settings}) is not on
