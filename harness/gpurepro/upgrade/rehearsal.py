@@ -1,7 +1,7 @@
 """Upgrading a cluster in place under the user's workloads, and looking for harm."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,8 @@ from gpurepro.cluster.evidence import redacted, save_evidence
 from gpurepro.cluster.own import Deployed, OwnManifests, deploy
 from gpurepro.cluster.own.deploying import apply_all, apply_surroundings
 from gpurepro.cluster.own.loading import identity
-from gpurepro.cluster.own.settling import settle, why_not_running
+from gpurepro.cluster.own.settling import NoRest, settle, those_running, why_not_running
+from gpurepro.cluster.rest import HORIZON_SECONDS
 from gpurepro.errors import ComponentDied, GpureproError, NotApplicable
 from gpurepro.kube.api import ApiError, NotServed
 from gpurepro.kube.kinds import CRD, Kind
@@ -30,8 +31,6 @@ LIMITS = (
     "There was no real network, storage, autoscaler or cloud provider, and one API server rather than several.",
     "Your own webhooks and operators did not run, and nothing that takes minutes or days had time to happen.",
 )
-# A new controller that has reconciled a canary may still be working through older objects.
-_QUIET_SECONDS = 6
 
 
 @dataclass
@@ -57,6 +56,7 @@ class Rehearser:
     def __init__(self, cluster: Cluster, folder: ResultsFolder, timeline: Timeline) -> None:
         self._cluster, self._folder, self._timeline = cluster, folder, timeline
         self._found = _Findings()
+        self._restless = False
 
     def rehearse(self, steps: Sequence[Stack], today: OwnManifests, afterwards: OwnManifests) -> Rehearsal:
         """The cluster is up as FROM. `afterwards` are TO's manifests."""
@@ -106,9 +106,12 @@ class Rehearser:
             cluster.upgrade_to(step)
             cluster.settle()
             self._timeline.add("trigger", "the new controllers have each reconciled a canary")
-            settle(cluster, workloads, quiet=_QUIET_SECONDS)
+            settle(cluster, workloads)
         except NotApplicable:
             raise
+        except NoRest as error:  # harm that can be seen all the same still counts
+            self._restless = True
+            self._found.untested.append(Concern(what="the upgrade", reason=str(error)))
         except GpureproError as error:
             ours_died = isinstance(error, ComponentDied) and str(error).startswith(("etcd", "kwok", "the sandbox"))
             if ours_died or (isinstance(error, ApiError) and not error.status):
@@ -121,12 +124,16 @@ class Rehearser:
     def _inspect(self, before: Snapshot, deployed: Deployed) -> None:
         """Records harm to what was there."""
         cluster, found = self._cluster, self._found
-        running = settle(cluster, deployed.running, quiet=_QUIET_SECONDS if found.failure else 0)
+        if found.failure:  # a broken controller may keep it from ever resting
+            with suppress(NoRest):
+                settle(cluster, deployed.running, patience=HORIZON_SECONDS)
+        running = those_running(cluster, deployed.running)
         vanished = before.vanished(cluster)
         found.restarted, orphans = before.disturbed_pods(cluster, vanished)
         found.deleted = list(dict.fromkeys([*vanished.values(), *orphans]))
         halted = [each for each in deployed.running if each not in running and cluster.api.current(each)]
-        found.stuck += [self._not_running(each, "it ran before the upgrade, and now") for each in halted]
+        unwell = found.untested if self._restless else found.stuck
+        unwell += [self._not_running(each, "it ran before the upgrade, and now") for each in halted]
         found.rejected += unserved_stored_versions(cluster)
         found.warnings += [f"{edit}, so you must too" for edit in cluster.edits if SELECTOR_REFUSED in edit]
         found.warnings += unmigrated_definitions(cluster)
@@ -148,8 +155,7 @@ class Rehearser:
             over = Deployed()
             apply_surroundings(self._cluster, changed, over)
             apply_all(self._cluster, [obj for obj in changed if is_workload(obj) and identity(obj) in was], over)
-            self._cluster.settle()
-            settle(self._cluster, deployed.running, quiet=_QUIET_SECONDS)
+            settle(self._cluster, deployed.running)
             self._record(over, deployed)
             self._timeline.add("trigger", f"applied {len(over.applied)} manifests that TO changes")
 
@@ -168,7 +174,6 @@ class Rehearser:
 
         def created(workloads: list[Obj]) -> list[Obj]:
             apply_all(cluster, workloads, again)
-            cluster.settle()
             return [obj for obj in workloads if obj in again.applied]
 
         # Those that ran go first, or another could take their quota.

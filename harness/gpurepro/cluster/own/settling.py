@@ -6,41 +6,45 @@ from collections.abc import Sequence
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.own.loading import identity
 from gpurepro.cluster.own.supplies import bind_claims
+from gpurepro.errors import GpureproError
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.kinds import EVENT, POD, Kind
 from gpurepro.kube.status import is_running, pod_state
 from gpurepro.kube.templates import replicas, runs
-from gpurepro.kube.waiting import Observation
-from gpurepro.objects import Obj, describe, dig, is_deleting, name_of, namespace_of, uid_of
+from gpurepro.kube.waiting import START_SECONDS, Observation, unless_refused
+from gpurepro.objects import Obj, describe, dig, name_of, namespace_of
 
-_STALLED_SECONDS = 12
 _LONGEST_SECONDS = 1800
 
 
-def settle(
-    cluster: Cluster, workloads: Sequence[Obj], *, quiet: float = 0, stalled: float = _STALLED_SECONDS
-) -> list[Obj]:
-    """Those that run once all do and no pod has changed for `quiet` seconds, or once none has for `stalled`."""
+class NoRest(GpureproError):
+    """The cluster keeps changing, or a controller does not answer. That alone is no proof of harm."""
+
+
+def settle(cluster: Cluster, workloads: Sequence[Obj], *, patience: float = START_SECONDS) -> list[Obj]:
+    """Those that run once the cluster is at rest. It has `patience` to get there, from the last one that started."""
     running: list[Obj] = []
-    picture: object = None
-    changed = time.monotonic()
+    most, progressed = 0, time.monotonic()
 
     def settled() -> Observation:
-        nonlocal picture, changed
+        nonlocal running, most, progressed
         bind_claims(cluster)
-        live = {identity(obj): obj for kind in set(map(Kind.of, workloads)) for obj in _listed(cluster, kind)}
-        running[:] = [each for each in workloads if identity(each) in live and runs(live[identity(each)])]
-        complete = len(running) == sum(1 for each in workloads if replicas(each))
-        if complete and not quiet:
-            return Observation(True, "all run")
-        now = (len(running), {(uid_of(pod), is_running(pod), is_deleting(pod)) for pod in cluster.api.list(POD)})
-        if now != picture:
-            picture, changed = now, time.monotonic()
-        still = time.monotonic() - changed >= (quiet if complete else stalled)
-        return Observation(still, f"{len(running)} of {len(workloads)} workloads run, and pods keep changing")
+        rest = unless_refused(at_rest)
+        running = those_running(cluster, workloads)
+        if len(running) > most:
+            most, progressed = len(running), time.monotonic()
+        if not rest and time.monotonic() - progressed > patience:
+            raise NoRest(f"the cluster did not come to rest in {patience:.0f} s: {rest.text}")
+        return rest
 
-    cluster.wait_for(settled, "the workloads to settle", _LONGEST_SECONDS)
+    with cluster.rest() as at_rest:
+        cluster.wait_for(settled, "the cluster to come to rest", _LONGEST_SECONDS)
     return running
+
+
+def those_running(cluster: Cluster, workloads: Sequence[Obj]) -> list[Obj]:
+    live = {identity(obj): obj for kind in set(map(Kind.of, workloads)) for obj in _listed(cluster, kind)}
+    return [each for each in workloads if identity(each) in live and runs(live[identity(each)])]
 
 
 def why_not_running(cluster: Cluster, workload: Obj) -> str:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.own.loading import identity
-from gpurepro.kube.kinds import NAMESPACE, SECRET, SERVICE_ACCOUNT, Kind
+from gpurepro.kube.kinds import CLAIM, NAMESPACE, SECRET, SERVICE_ACCOUNT, Kind
 from gpurepro.kube.templates import pod_specs
 from gpurepro.objects import Obj, dig, name_of, namespace_of, uid_of
 
-CLAIM = Kind("v1", "PersistentVolumeClaim")
 _VOLUME = Kind("v1", "PersistentVolume")
 _PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass")
 _RUNTIME_CLASS = Kind("node.k8s.io/v1", "RuntimeClass")
@@ -37,10 +36,9 @@ def bind_claims(cluster: Cluster) -> None:
                 "claimRef": {"namespace": namespace_of(claim), "name": name_of(claim)},
                 "csi": {"driver": "none.gpurepro.io", "volumeHandle": name},
             }
-            if not cluster.api.find(_VOLUME, name):
-                cluster.api.create(_VOLUME.new(name, spec=spec))
-            # The binder looks at an unchanged claim only every 15 s, by when its workload would count as stalled.
-            cluster.api.patch(claim, {"metadata": {"annotations": {_NUDGE: claim["metadata"]["resourceVersion"]}}})
+            volume = cluster.api.find(_VOLUME, name) or cluster.api.create(_VOLUME.new(name, spec=spec))
+            # The binder looks at an unchanged claim only every 15 s, by when the cluster would seem to be at rest.
+            cluster.api.patch(claim, {"metadata": {"annotations": {_NUDGE: volume["metadata"]["resourceVersion"]}}})
 
 
 def _referred_to(obj: Obj) -> Iterator[Obj]:
