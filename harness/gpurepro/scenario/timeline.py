@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gpurepro.artifacts.progress import say
+from gpurepro.cluster.redaction import redacted
 from gpurepro.results import Phase, Step
 
 _SHOWN_CHARACTERS = 150
@@ -14,6 +15,7 @@ class Timeline:
     def __init__(self, label: str) -> None:
         self.steps: list[Step] = []
         self.phase: Phase = "cluster"
+        self.secrets: set[str] = set()
         self._label = label
         self._began = time.monotonic()
 
@@ -28,7 +30,7 @@ class Timeline:
         self._began += time.monotonic() - since
 
     def add(self, phase: Phase, text: str) -> None:
-        self.phase = phase
+        self.phase, text = phase, redacted(text, self.secrets)
         self.steps.append(Step(at=self.seconds, phase=phase, text=text))
         line = " ".join(text.split())
         shown = line if len(line) <= _SHOWN_CHARACTERS else f"{line[: _SHOWN_CHARACTERS - 3]}..."

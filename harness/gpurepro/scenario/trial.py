@@ -10,8 +10,9 @@ from typing import Any
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.base import Backend
 from gpurepro.cluster import Cluster, provisioned
-from gpurepro.cluster.evidence import redacted, save_evidence
+from gpurepro.cluster.evidence import save_evidence
 from gpurepro.cluster.provision import start
+from gpurepro.cluster.redaction import redacted, redacted_values, stack_secrets
 from gpurepro.errors import GpureproError, LacksCapability, NotApplicable
 from gpurepro.kube.api import ApiError
 from gpurepro.results import Outcome, Result
@@ -49,6 +50,7 @@ class Trial:
         number = self._plan.trials.index(self._remedy) + 1
         count = f" {number}/{len(self._plan.trials)}" if len(self._plan.trials) > 1 else ""
         self._timeline = Timeline(f"{self.blank.id}{count} {self.blank.cell}".rstrip())
+        secrets = self._timeline.secrets
         try:
             outcome, reason = self._judge()
         except NotApplicable as error:
@@ -57,9 +59,11 @@ class Trial:
         except GpureproError as error:
             outcome, reason = Outcome.INCONCLUSIVE, str(error)
         except Exception as error:  # a scenario is anyone's code, and its crash is no verdict
-            folder.write(f"{self._evidence}/traceback.txt", redacted(traceback.format_exc(), set()))
+            folder.write(f"{self._evidence}/traceback.txt", redacted(traceback.format_exc(), secrets))
             outcome, reason = Outcome.INCONCLUSIVE, f"{type(error).__name__}: {error}"
-        reason = redacted(reason, set())
+        reason = redacted(reason, secrets)
+        said = {key: self._facts[key] for key in ("symptom", "remedy") if key in self._facts}
+        self._facts |= redacted_values(said, secrets)
         self._timeline.add("verdict", f"{outcome}: {reason}" if reason else outcome)
         folder.write(f"{self._evidence}/timeline.txt", self._timeline.as_text())
         steps = {"timeline": self._timeline.steps, "evidence": self._evidence}
@@ -83,8 +87,8 @@ class Trial:
                 self._save(cluster, "healthy")
                 return Outcome.NOT_AFFECTED, f"the trigger was processed, and {finding.text}"
             self._facts["symptom"] = finding.text
-            self._timeline.add("symptom", finding.text)
             self._save(cluster, "symptom")
+            self._timeline.add("symptom", finding.text)
             if remedy is None:
                 return Outcome.REPRODUCED, ""
             if remedy.kind == "wrong":
@@ -131,6 +135,9 @@ class Trial:
     @contextmanager
     def _fresh_cluster(self) -> Iterator[tuple[Cluster, Judge]]:
         with provisioned(self._plan.start, self._backend, self._artifacts) as cluster:
+            cluster.secrets = self._timeline.secrets  # one set, so what the evidence learns is hidden everywhere
+            cluster.secrets |= stack_secrets(self._plan.start, self._artifacts)
+            cluster.secrets |= stack_secrets(self._plan.stack, self._artifacts)
             cluster.backend.crowded = self._turns is not None
             try:
                 with self._turn():

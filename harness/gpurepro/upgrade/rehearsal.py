@@ -7,13 +7,14 @@ from typing import Any
 
 from gpurepro.addons.installing.controller import SELECTOR_REFUSED
 from gpurepro.cluster import Cluster
-from gpurepro.cluster.evidence import redacted, save_evidence
+from gpurepro.cluster.evidence import save_evidence
 from gpurepro.cluster.own import Deployed, OwnManifests, deploy
 from gpurepro.cluster.own.deploying import apply_all, apply_surroundings
 from gpurepro.cluster.own.loading import identity
 from gpurepro.cluster.own.settling import NoRest, settle, those_running, why_not_running
+from gpurepro.cluster.redaction import redacted
 from gpurepro.cluster.rest import HORIZON_SECONDS
-from gpurepro.errors import ComponentDied, GpureproError, NotApplicable
+from gpurepro.errors import ComponentDied, GpureproError, NotApplicable, NotWritten
 from gpurepro.kube.api import ApiError, NotServed
 from gpurepro.kube.kinds import CRD, Kind
 from gpurepro.kube.templates import is_workload, replicas
@@ -107,7 +108,7 @@ class Rehearser:
             cluster.settle()
             self._timeline.add("trigger", "the new controllers have each reconciled a canary")
             settle(cluster, workloads)
-        except NotApplicable:
+        except (NotApplicable, NotWritten):
             raise
         except NoRest as error:  # harm that can be seen all the same still counts
             self._restless = True
