@@ -103,7 +103,7 @@ def test_a_controller_that_exits_at_once_is_inconclusive(tmp_path):
 
 
 def test_the_example_in_the_docs_passes_under_bare_pytest(tmp_path):
-    command = [sys.executable, "-m", "pytest", "-c", os.devnull, "-p", "no:cacheprovider", "--out", tmp_path]
+    command = [sys.executable, "-m", "pytest", "-c", os.devnull, "-p", "no:cacheprovider", "--gpurepro-out", tmp_path]
     done = subprocess.run([*command, "--rootdir", EXAMPLE.parent, EXAMPLE], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     assert rows_in(tmp_path)["ours/selector-typo"]["outcome"] == "reproduced"

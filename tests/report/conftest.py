@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import pytest
 
 from gpurepro.report import write_reports
-from gpurepro.results import ArtifactUsed, Outcome, RemedyResult, Result, Run, Step
+from gpurepro.results import Acceptance, ArtifactUsed, Minor, Outcome, RemedyResult, Result, Run, Step
 from gpurepro.results.files import save_run
 from gpurepro.results.folder import UPGRADE, ResultsFolder
 from gpurepro.results.rehearsal import ChangedDefault, Concern, Rehearsal
@@ -86,6 +86,7 @@ def filled_with(saved):
         rehearsal = Rehearsal(
             **{key: [text] for key in lists},
             **{key: [Concern(what=text, reason=text)] for key in ("rejected", "stuck", "untested")},
+            accepted=[Acceptance(what=text, because=text)],
             stacks=[{text: "1"}, {text: text}],
             backend=text,
             failure=text,
@@ -97,6 +98,14 @@ def filled_with(saved):
             "evidence/x/symptom/events.json": {"items": [{"type": "Warning", "reason": text, "message": text}]},
             "evidence/x/symptom/logs/kueue.log": text,
         }
-        return saved(result, name=name, files=files, rehearsal=rehearsal)
+        entry = Acceptance(what=text, because=text)
+        accepted = Result(
+            id=text + "~", cell=text, outcome="reproduced", expected="reproduced", category="bug", accept=entry
+        )
+        notes = {
+            "warnings": [text],
+            "minors": [Minor(component=text, requested=text, ran=text, other_patches=maps["setup"])],
+        }
+        return saved(result, accepted, name=name, files=files, rehearsal=rehearsal, **notes)
 
     return fill

@@ -125,13 +125,24 @@ def test_the_same_folder_given_twice_counts_once(job, out, tmp_path):
     assert len(merge_folders([folder, folder, tmp_path / "latest"], out).run.results) == 1
 
 
-@pytest.mark.parametrize(
-    ("flag", "code"), [("strict", Exit.NO_ANSWER), ("fail_on_affected", Exit.SURPRISE), ("interrupted", 130)]
-)
-def test_one_folders_flag_holds_for_the_merged_run(saved, row, out, flag, code):
-    plain = saved(row("a", category="bug"), row("b", "unavailable"), name="plain")
-    assert merge_folders([plain], out).exit_code is Exit.OK
-    assert merge_folders([plain, saved(row("c"), name="flagged", **{flag: True})], out).exit_code == code
+@pytest.mark.parametrize(("flag", "code"), [("strict", Exit.NO_ANSWER), ("fail_on_affected", Exit.SURPRISE)])
+def test_each_row_keeps_its_own_runs_flags(saved, row, out, flag, code):
+    rows = row("a", category="bug"), row("b", "unavailable")
+    plain, other = saved(*rows, name="plain"), saved(row("c"), name="other", **{flag: True})
+    assert merge_folders([plain, other], out).exit_code is Exit.OK
+    assert merge_folders([saved(*rows, name="flagged", **{flag: True}), saved(row("c"))], out).exit_code == code
+    assert merge_folders([out, saved(row("d"))], out).exit_code == code
+
+
+def test_one_interrupted_folder_makes_the_merge_interrupted(saved, row, out):
+    assert merge_folders([saved(row("a")), saved(row("b"), name="cut", interrupted=True)], out).exit_code == 130
+
+
+def test_an_older_rehearsal_with_no_rows_reads_as_known_bugs_skipped(saved, row, out):
+    older = saved(name="older", rehearsal=Rehearsal(stacks=STACKS))
+    (older / "upgrade.json").write_text(json.dumps({"schema": 1, "stacks": STACKS}))
+    assert [each.what for each in merge_folders([older, saved(row())], out).rehearsals[0].skipped] == ["known bugs"]
+    assert "known bugs were not compared" in (out / "summary.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from gpurepro.report.summary import render_summary
 from gpurepro.report.timeline import draw
 from gpurepro.results import Outcome, RemedyResult, Result, Run, Step
 from gpurepro.results.rehearsal import ChangedDefault, Concern, Rehearsal
+from gpurepro.results.summary import row_lines
 
 STACKS = [{"kubernetes": "1.33.4", "lws": "0.7.0"}, {"kubernetes": "1.33.4", "lws": "0.8.0"}]
 MARKUP = "\"'><img src=x onerror=alert(1)></pre></svg>``[a](http://x.example)|**b**\n\n#@c<script>{{7*7}}"
@@ -84,6 +85,13 @@ def test_only_a_documented_remedy_seen_to_fail_is_refuted(saved, row, page, outc
     folder = saved(row(outcome=outcome, remedies=[remedy]))
     assert ("refuted" in page(folder).text) is refuted
     assert ("Restart it" in section(folder, "Documented remedies that do not work")) is refuted
+
+
+def test_a_remedy_that_only_waits_never_reads_as_a_cure(saved, row, page):
+    remedy = RemedyResult(name="Wait", documented=True, expected_to_work=True, worked=True, waits=True)
+    folder = saved(result := row(symptom="stuck", remedies=[remedy]))
+    for text in (page(folder).text, summary(folder), "\n".join(row_lines(result, folder))):
+        assert ("ended by itself" in text, "worked" in text) == (True, False)
 
 
 def test_what_is_modelled_or_not_yet_run_is_said_in_both_reports(saved, row, page):

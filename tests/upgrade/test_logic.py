@@ -3,9 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpurepro.results import Result
+from gpurepro.scenario.catalogue import load_catalogue
 from gpurepro.scenario.request import Target
+from gpurepro.stack import Stack
 from gpurepro.upgrade.bisection import bisect
-from gpurepro.upgrade.bugs import compare
+from gpurepro.upgrade.bugs import bugs_of_other_patches, compare
 from gpurepro.upgrade.matrix import cells
 from gpurepro.upgrade.snapshot import differences
 from gpurepro.versions import Version
@@ -49,6 +51,33 @@ def test_bisect_ends_at_the_nearest_releases_that_gave_a_verdict(count, change, 
 )
 def test_a_bug_is_gained_or_lost_only_on_two_answers(before, after, listed):
     assert [name for name, found in compare([before, after], set()).items() if found] == ([listed] if listed else [])
+
+
+def accepting(**entry):
+    return Stack.model_validate({"kubernetes": "1.34", "accept": [{"what": "a/b", "because": "known"} | entry]})
+
+
+@pytest.mark.parametrize(
+    ("to", "after", "listed"),
+    [
+        (accepting(), [row("reproduced", "TO")], ["accepted"]),
+        (accepting(what="a/c"), [row("reproduced", "TO")], ["gained"]),
+        (accepting(until="2020-01-01"), [row("reproduced", "TO")], ["gained"]),
+        (accepting(), [row("reproduced", "TO", expected="not-affected")], ["gained"]),
+        (accepting(), [row("inconclusive", "TO")], ["untested"]),
+        (accepting(), [row("reproduced", "STEP-1"), row("inconclusive", "TO")], ["accepted", "untested"]),
+    ],
+)
+def test_tos_accept_clears_a_gained_bug_and_nothing_else(to, after, listed):
+    compared = compare([row("not-affected", "FROM"), *after], {"a/b"}, to)
+    assert [name for name, found in compared.items() if found] == listed
+
+
+def test_a_rehearsal_on_a_minor_names_the_bugs_of_its_other_patches():
+    asked, ran = (Stack.model_validate({"kubernetes": "1.34.3", "addons": {"kueue": v}}) for v in ("0.19", "0.19.1"))
+    said = "kueue 0.19 ran as 0.19.1; kueue/flavor-change-not-retried is in kueue 0.19.0"
+    assert said in bugs_of_other_patches([asked], [ran], load_catalogue())
+    assert bugs_of_other_patches([ran], [ran], load_catalogue()) == []
 
 
 def test_a_matrix_is_every_combination():

@@ -1,6 +1,6 @@
 """`run`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
@@ -29,32 +29,37 @@ def run(
     own: options.OwnScenarios = None,
 ) -> None:
     """Reproduce failures and try their remedies."""
-    request = Request(
-        targets=(Target(stack_file=stack, assignments=tuple(sets or ())),),
-        scenario_paths=tuple(own or ()),
-        backend=backend,
-        binaries=tuple(binaries or ()),
-        offline=offline,
-        out=out,
-        repeat=repeat,
-        shard=parse_shard(shard),
-        strict=strict,
-        fail_on_affected=fail_on_affected,
-    )
-    finished, folder = run_and_report(request, ids or (), options.worker_count(workers))
+    from gpurepro.report import results_folder
+
+    with results_folder(out, RUN_FILES) as begin:
+        request = Request(
+            targets=(Target(stack_file=stack, assignments=tuple(sets or ())),),
+            scenario_paths=tuple(own or ()),
+            backend=backend,
+            binaries=tuple(binaries or ()),
+            offline=offline,
+            out=out,
+            repeat=repeat,
+            shard=parse_shard(shard),
+            strict=strict,
+            fail_on_affected=fail_on_affected,
+        )
+        finished, folder = run_and_report(request, ids or (), begin, options.worker_count(workers))
     output.show("\n" + summary(finished, output.nearby(folder.path)))
     raise typer.Exit(finished.exit_code)
 
 
-def run_and_report(request: Request, ids: Sequence[str], workers: int | None) -> tuple[Run, ResultsFolder]:
+def run_and_report(
+    request: Request, ids: Sequence[str], begin: Callable[[], ResultsFolder], workers: int | None
+) -> tuple[Run, ResultsFolder]:
     from gpurepro.report import write_reports
     from gpurepro.scenario.runner import run_scenarios
     from gpurepro.scenario.session import Session
 
     catalogue = load_catalogue(request.scenario_paths)
     chosen = request.in_shard([each.id for each in select(catalogue, ids)])
-    session = Session(request)
-    folder = ResultsFolder.begin(request.out, RUN_FILES)
+    session = Session(request.model_copy(update={"named": tuple(each.strip("/") for each in ids)}))
+    folder = begin()
     finished = run_scenarios(session, [catalogue[each] for each in chosen], folder, workers)
     write_reports(folder, finished)
     return finished, folder

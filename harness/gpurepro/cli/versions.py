@@ -1,7 +1,9 @@
 """`matrix`, `bisect` and `report`: one catalogue across many versions and machines."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,10 +17,14 @@ from gpurepro.results.files import RUN_FILES, save_run
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.summary import grid, summary
 from gpurepro.scenario.catalogue import load_catalogue, one
+from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.request import Request, Target, parse_shard
 from gpurepro.stack import KUBERNETES
 from gpurepro.text import unknown
 from gpurepro.versions import Version
+
+if TYPE_CHECKING:
+    from gpurepro.upgrade.bisection import Bisection
 
 Vary = Annotated[
     list[str] | None,
@@ -43,15 +49,24 @@ def matrix(
     own: options.OwnScenarios = None,
 ) -> None:
     """Run scenarios on every combination of some versions."""
+    from gpurepro.report import results_folder
     from gpurepro.upgrade.matrix import cells, every_minor
 
-    request = Request.of(backend, binaries, offline, out, own).model_copy(
-        update={"repeat": repeat, "shard": parse_shard(shard), "strict": strict, "fail_on_affected": fail_on_affected}
-    )
-    targets = cells(Target(stack_file=stack, assignments=tuple(sets or ())), vary or [every_minor(request.artifacts())])
-    run, folder = run_and_report(
-        request.model_copy(update={"targets": targets}), ids or (), options.worker_count(workers)
-    )
+    with results_folder(out, RUN_FILES) as begin:
+        request = Request.of(backend, binaries, offline, out, own).model_copy(
+            update={
+                "repeat": repeat,
+                "shard": parse_shard(shard),
+                "strict": strict,
+                "fail_on_affected": fail_on_affected,
+            }
+        )
+        targets = cells(
+            Target(stack_file=stack, assignments=tuple(sets or ())), vary or [every_minor(request.artifacts())]
+        )
+        run, folder = run_and_report(
+            request.model_copy(update={"targets": targets}), ids or (), begin, options.worker_count(workers)
+        )
     output.show("\n" + grid(run, output.nearby(folder.path)))
     raise typer.Exit(run.exit_code)
 
@@ -70,24 +85,48 @@ def bisect(
     own: options.OwnScenarios = None,
 ) -> None:
     """Find the neighbouring releases between which a scenario's outcome changes."""
+    from gpurepro.report import results_folder
+    from gpurepro.upgrade.bisection import BISECT
+
+    with results_folder(out, (*RUN_FILES, BISECT)) as begin:
+        scenario = one(load_catalogue(own or ()), scenario_id)
+        if component not in (used := [KUBERNETES, *scenario.addon_names()]):
+            nearest = unknown("component", component, used)
+            raise BadInput(f"--component: {scenario.id} uses {' and '.join(used)}; {nearest}")
+        targets = (Target(stack_file=stack, assignments=tuple(sets or ())),)
+        request = Request.of(backend, binaries, offline, out, own)
+        request = request.model_copy(update={"targets": targets, "symptom_only": True})
+        found, rows = _bisect(
+            scenario, component, (_version("--from", oldest), _version("--to", newest)), request, begin
+        )
+    lines = [f"{component} {release:<9}  {outcome}" for release, outcome in found.outcomes.items()]
+    lines += [f"Stepped over {each.what}, which was {each.reason}" for each in found.skipped]
+    change = (
+        f"changes between {component} {found.before} and {found.after}" if found.before else "was not seen to change"
+    )
+    output.show("\n".join(["", *lines, f"{scenario.id} {change}.", f"Results: {output.nearby(begin().path)}"]))
+    surprised = any(row.surprising for row in rows)
+    raise typer.Exit(Exit.SURPRISE if surprised else Exit.OK if found.before else Exit.NO_ANSWER)
+
+
+def _bisect(
+    scenario: type[Scenario],
+    component: str,
+    ends: tuple[Version, Version],
+    request: Request,
+    begin: Callable[[], ResultsFolder],
+) -> tuple["Bisection", list[Result]]:
     from gpurepro.report import write_reports
     from gpurepro.scenario.runner import run_scenarios
     from gpurepro.scenario.session import Session
     from gpurepro.upgrade import bisection
 
-    scenario = one(load_catalogue(own or ()), scenario_id)
-    if component not in (used := [KUBERNETES, *scenario.addon_names()]):
-        raise BadInput(f"--component: {scenario.id} uses {' and '.join(used)}; {unknown('component', component, used)}")
-    ends = [_version("--from", oldest), _version("--to", newest)]
-    base = Target(stack_file=stack, assignments=tuple(sets or ()))
-    request = Request.of(backend, binaries, offline, out, own).model_copy(
-        update={"targets": (base,), "symptom_only": True}
-    )
+    [base] = request.targets
     session, recipe = Session(request), recipe_of(component)
     first, last = (session.artifacts.resolve(recipe, end, quick=True) for end in ends)
     if last <= first:
-        raise BadInput(f"--from {oldest} must be older than --to {newest}")
-    folder = ResultsFolder.begin(out, (*RUN_FILES, bisection.BISECT))
+        raise BadInput(f"--from {ends[0]} must be older than --to {ends[1]}")
+    folder = begin()
     rows: list[Result] = []
 
     def try_on(release: Version) -> Result:
@@ -105,14 +144,7 @@ def bisect(
     found = bisection.bisect(scenario.id, component, [first, *between, last], try_on)
     folder.save(bisection.BISECT, found)
     write_reports(folder, Run(results=sorted(rows, key=lambda row: Version.parse(row.cell.partition("=")[2]))))
-    lines = [f"{component} {release:<9}  {outcome}" for release, outcome in found.outcomes.items()]
-    lines += [f"Stepped over {each.what}, which was {each.reason}" for each in found.skipped]
-    change = (
-        f"changes between {component} {found.before} and {found.after}" if found.before else "was not seen to change"
-    )
-    output.show("\n".join(["", *lines, f"{scenario.id} {change}.", f"Results: {output.nearby(folder.path)}"]))
-    surprised = any(row.surprising for row in rows)
-    raise typer.Exit(Exit.SURPRISE if surprised else Exit.OK if found.before else Exit.NO_ANSWER)
+    return found, rows
 
 
 def report(
@@ -120,9 +152,12 @@ def report(
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the merged results go.")],
 ) -> None:
     """Merge result folders, such as shards, and exit as one run of them all would."""
-    from gpurepro.report import merge_folders
+    from gpurepro.report import merge_folders, results_folder
 
-    merged = merge_folders(folders, out)
+    # A folder that is also an input is never cleared.
+    is_input = any(out.resolve() == each.resolve() for each in folders)
+    with nullcontext() if is_input else results_folder(out, RUN_FILES):
+        merged = merge_folders(folders, out)
     parts = [rehearsal_text(each) for each in merged.rehearsals]
     if merged.run.results or not parts:
         parts.insert(0, (grid if any(row.cell for row in merged.run.results) else summary)(merged.run, out))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gpurepro.report.grid import columns
 from gpurepro.results import Outcome, RemedyResult, Result, Run
 from gpurepro.results.rehearsal import Concern, Rehearsal
+from gpurepro.results.summary import HOW_TO_ACCEPT
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,17 @@ def surprise(row: Result) -> str:
     if row.outcome is not Outcome.REMEDY_FAILED:
         return f"Came out “{row.outcome}”, where the catalogue says “{row.expected or 'no verdict'}”."
     odd = [each for each in row.remedies if each.worked is not None and each.worked != each.expected_to_work]
-    sentences = [f"“{each.name}” {'worked, but should not' if each.worked else 'did not work'}." for each in odd]
-    return " ".join(sentences) or row.reason
+    return " ".join(map(_oddity, odd)) or row.reason
+
+
+def _oddity(remedy: RemedyResult) -> str:
+    if remedy.waits and remedy.worked:
+        return f"The failure ended by itself during “{remedy.name}”, but should not."
+    return f"“{remedy.name}” {'worked, but should not' if remedy.worked else 'did not work'}."
+
+
+def _bug(row: Result) -> str:
+    return f"{row.title}. Its acceptance: {row.accept.terms}" if row.accept and row.accept.expired else row.title
 
 
 def run_listings(run: Run) -> list[Listing]:
@@ -52,18 +62,45 @@ def run_listings(run: Run) -> list[Listing]:
                 seen.setdefault((row.id, text), []).append(index)
         return [Finding(name, text, tuple(rows)) for (name, text), rows in seen.items()]
 
-    def reasons(outcome: Outcome, user_named: tuple[bool, ...] = (True, False)) -> list[Finding]:
-        return gather(lambda row: [row.reason] if row.outcome is outcome and row.user_named in user_named else [])
+    def reasons(outcome: Outcome, among: Callable[[Result], bool] = lambda _: True) -> list[Finding]:
+        return gather(lambda row: [row.reason] if row.outcome is outcome and among(row) else [])
+
+    def is_asked_for(row: Result) -> bool:
+        return row.user_named or row.named
 
     several = len(columns(run.results)) > 1
+    pins = [row for row in run.results if row.outcome is Outcome.UNAVAILABLE and not is_asked_for(row)]
     listings = [
         Listing("Surprises", "bad", gather(lambda row: [surprise(row)] if row.surprising else [])),
         Listing("Inconclusive", "unsure", reasons(Outcome.INCONCLUSIVE), "These prove nothing either way."),
-        Listing("Unavailable versions that were asked for", "unsure", reasons(Outcome.UNAVAILABLE, (True,))),
+        Listing("Unavailable versions that were asked for", "unsure", reasons(Outcome.UNAVAILABLE, is_asked_for)),
+        Listing("Asked for, and not applicable", "unsure", reasons(Outcome.NOT_APPLICABLE, run.misses)),
         Listing(
             "Bugs that these stacks have" if several else "Bugs that this stack has",
-            "bad" if run.fail_on_affected else "seen",
-            gather(lambda row: [row.title] if row.is_bug_present else []),
+            "bad" if any(map(run.fails_on_bug, run.results)) else "seen",
+            gather(lambda row: [_bug(row)] if row.is_bug_present and not row.accepted else []),
+            HOW_TO_ACCEPT if any(row.own_stack for row in run.results) else "",
+        ),
+        Listing(
+            "Accepted bugs",
+            "seen",
+            gather(lambda row: [row.accepted.terms] if row.accepted else []),
+            "These reproduced, and the stack accepts them.",
+        ),
+        Listing("Warnings", "unsure", [Finding("", text) for text in run.warnings]),
+        Listing("Patches that ran", "quiet", [Finding("", minor.choice) for minor in run.minors]),
+        Listing(
+            "Bugs in other patches",
+            "unsure",
+            [Finding("", bug) for minor in run.minors for bug in minor.bugs],
+            "Only a minor was named. Name your patch to learn whether you have these.",
+        ),
+        Listing(
+            "Failures that were waited out",
+            "quiet",
+            gather(
+                lambda row: [f"ended by itself: {each.name}" for each in row.remedies if each.waits and each.worked]
+            ),
         ),
         Listing(
             "Documented remedies that do not work",
@@ -73,8 +110,8 @@ def run_listings(run: Run) -> list[Listing]:
         ),
         Listing(
             "Unavailable pins",
-            "unsure" if run.strict else "quiet",
-            reasons(Outcome.UNAVAILABLE, (False,)),
+            "unsure" if any(map(run.misses, pins)) else "quiet",
+            reasons(Outcome.UNAVAILABLE, lambda row: not is_asked_for(row)),
             "Skipped: no source has the version where the failure is documented.",
         ),
     ]
@@ -101,6 +138,12 @@ def rehearsal_listings(rehearsal: Rehearsal, run: Run) -> list[Listing]:
         Listing("Rejected", "bad", concerns(rehearsal.rejected), "Manifests that no longer apply."),
         Listing("Stuck", "bad", concerns(rehearsal.stuck), "Work that ran before and does not now."),
         Listing("Bugs gained", "bad", bugs(rehearsal.gained), "The new stack has these, and the old one had not."),
+        Listing(
+            "Accepted bugs",
+            "seen",
+            [Finding(each.what, each.terms) for each in rehearsal.accepted],
+            "The new stack gains these, and accepts them.",
+        ),
         Listing("Untested", "unsure", concerns(rehearsal.untested), "The verdict says nothing about these."),
         Listing(
             "Warnings",

@@ -51,9 +51,11 @@ def _merge(given: list[Source], out: Path) -> Merged:
     sources = [each.with_evidence_under(Path()) if each is own else _copy(each, folder) for each in sources]
 
     run = Run(
-        strict=any(each.run.strict for each in given),
-        fail_on_affected=any(each.run.fail_on_affected for each in given),
+        strict=all(each.run.strict for each in given),
+        fail_on_affected=all(each.run.fail_on_affected for each in given),
         interrupted=any(each.run.interrupted for each in given),
+        minors=list({minor.model_dump_json(): minor for each in given for minor in each.run.minors}.values()),
+        warnings=list(dict.fromkeys(warning for each in given for warning in each.run.warnings)),
         results=_rows(sources),
     )
     rehearsals = [rehearsal for each in sources for rehearsal in each.rehearsals]
@@ -82,6 +84,7 @@ def _open(out: Path, writes: tuple[str, ...], *, keep: bool) -> ResultsFolder:
     if not keep:
         return ResultsFolder.begin(out, writes)
     folder = ResultsFolder(out)
+    folder.lock()
     ours = folder.written()
     for name in writes:
         if os.path.lexists(out / name) and name not in ours:

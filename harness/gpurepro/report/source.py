@@ -11,7 +11,7 @@ from gpurepro.report.files import evidence_folder, files_under
 from gpurepro.report.shards import MOST_SHARDS, is_gap
 from gpurepro.results import RemedyResult, Result, Run
 from gpurepro.results.folder import RESULTS, UPGRADE, ResultsFolder
-from gpurepro.results.rehearsal import Rehearsal
+from gpurepro.results.rehearsal import NOT_COMPARED, Rehearsal
 
 Item = TypeVar("Item", Result, RemedyResult, Rehearsal)
 
@@ -42,7 +42,8 @@ class Source:
         run = folder.load(RESULTS, Run) if (path / RESULTS).exists() else Run(results=[])
         if run.shard and not 1 <= run.shard[0] <= run.shard[1] <= MOST_SHARDS:
             raise BadInput(f"{path / RESULTS}: there is no shard {run.shard[0]}/{run.shard[1]}")
-        real = run.model_copy(update={"results": [row for row in run.results if not is_gap(row)]})
+        real = run.model_copy(update={"results": [_with_flags(row, run) for row in run.results if not is_gap(row)]})
+        rehearsals = [_with_skipped(each, run) for each in rehearsals]
         return cls(path.resolve(), real, rehearsals, [row for row in run.results if is_gap(row)])
 
     def contents(self) -> set[str]:
@@ -74,3 +75,16 @@ class Source:
         ]
         run = self.run.model_copy(update={"results": rows})
         return replace(self, run=run, rehearsals=[moved(each) for each in self.rehearsals])
+
+
+def _with_flags(row: Result, run: Run) -> Result:
+    """So that one CI job's --strict holds for its own rows, and for no other job's."""
+    flags = {"strict": row.strict or run.strict, "fail_on_affected": row.fail_on_affected or run.fail_on_affected}
+    return row.model_copy(update=flags)
+
+
+def _with_skipped(rehearsal: Rehearsal, run: Run) -> Rehearsal:
+    """A file from before `skipped` showed that only by having no rows beside it."""
+    if "skipped" in rehearsal.model_fields_set or run.results:
+        return rehearsal
+    return rehearsal.model_copy(update={"skipped": [NOT_COMPARED]})

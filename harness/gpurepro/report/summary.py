@@ -13,7 +13,7 @@ from gpurepro.results import Result, Run
 from gpurepro.results.rehearsal import Rehearsal
 from gpurepro.text import printable
 
-_MOST_ITEMS, _WIDTH = 10, 200
+_MOST_ITEMS, _WIDTH = 10, 400
 
 
 def render_summary(run: Run, rehearsals: Sequence[Rehearsal]) -> str:
@@ -35,8 +35,6 @@ def _rehearsal(rehearsal: Rehearsal, run: Run) -> Iterator[str]:
     yield _bullets([f"{_code(name)} {' → '.join(map(_code, path))}" for name, path in paths])
     if rehearsal.failure:
         yield f"The upgrade failed: {_code(rehearsal.failure)}"
-    if not run.results:
-        yield "No scenarios ran, so known bugs were not compared."
     for listing in rehearsal_listings(rehearsal, run):
         yield from _listing(listing, run)
     for title, texts in (("Modelled", rehearsal.modelled), ("What a rehearsal cannot show", rehearsal.limits)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gpurepro.errors import Exit
 from gpurepro.results import Outcome, Run
-from gpurepro.results.rehearsal import Rehearsal, Verdict
+from gpurepro.results.rehearsal import NOT_COMPARED, Rehearsal, Verdict
 
 WORST_FIRST = (Exit.INTERRUPTED, Exit.SURPRISE, Exit.NO_ANSWER, Exit.OK)
 
@@ -30,7 +30,7 @@ class Headline:
 
 def headlines(run: Run, rehearsals: Sequence[Rehearsal]) -> list[Headline]:
     """Worst first. Beside a rehearsal, the scenarios get one only for trouble: they may not have been asked for."""
-    found = [_of_rehearsal(rehearsal) for rehearsal in rehearsals]
+    found = [_of_rehearsal(rehearsal, run) for rehearsal in rehearsals]
     if not rehearsals or _has_trouble(run):
         found.append(_of_run(run))
     return sorted(found, key=lambda headline: WORST_FIRST.index(headline.exit_code))
@@ -46,10 +46,13 @@ def _has_trouble(run: Run) -> bool:
 
 def _unanswered(run: Run) -> list[str]:
     inconclusive = sum(row.outcome is Outcome.INCONCLUSIVE for row in run.results)
-    missing = sum(row.outcome is Outcome.UNAVAILABLE and (row.user_named or run.strict) for row in run.results)
+    missed = [row.outcome for row in run.results if run.misses(row)]
+    inapplicable = missed.count(Outcome.NOT_APPLICABLE)
+    missing = len(missed) - inapplicable
     return _sentences(
         (inconclusive, f"{count(inconclusive, 'result')} ended inconclusive."),
         (missing, f"{count(missing, 'result')} needed a version that is unavailable."),
+        (inapplicable, f"{count(inapplicable, 'result')} that you asked for by id did not apply."),
     )
 
 
@@ -62,30 +65,36 @@ def _of_run(run: Run) -> Headline:
     surprises = sum(row.surprising for row in rows)
     verdicts = sum(row.has_verdict for row in rows)
     bugs = len({row.id for row in rows if row.is_bug_present})
+    failing = len({row.id for row in rows if run.fails_on_bug(row)})
+    accepted = len({each.what for each in run.accepted})
+    elsewhere = len({identity for minor in run.minors for identity in minor.other_patches})
     title = {
         Exit.INTERRUPTED: "Interrupted",
         Exit.SURPRISE: "Not as the catalogue says" if surprises else "Affected by known bugs",
         Exit.NO_ANSWER: "No answer",
         Exit.OK: "As the catalogue says",
-    }[code]
+    }[code] + (f"; {run.not_run}" if run.not_run and verdicts else "")
     sentences = _sentences(
         (run.interrupted, "The run was stopped early, so this is only a part of it."),
         (run.shard, f"This is only shard {' of '.join(map(str, run.shard or ()))}."),
         (surprises, f"{count(surprises, 'result')} differed from what was expected."),
         (code is Exit.OK, f"{count(verdicts, 'result')} came out as expected."),
         (not verdicts, "No scenario reached a verdict."),
+        (not verdicts and run.not_run, f"{run.not_run}."),
     )
     sentences += _unanswered(run)
     sentences += _sentences(
         (code is Exit.OK, "That does not mean “no bugs”."),
         (code is Exit.OK and not bugs, "Only the scenarios in this report were tried."),
         (bugs, f"{count(bugs, 'known bug')} reproduced."),
-        (bugs and run.fail_on_affected, "This run was set to fail on any."),
+        (accepted, f"{count(accepted, 'bug')} accepted."),
+        (failing, "This run fails on any that its stack does not accept."),
+        (elsewhere, f"Other patches of the same minors have {count(elsewhere, 'known bug')} that these have not."),
     )
     return Headline(code, title, " ".join(sentences))
 
 
-def _of_rehearsal(rehearsal: Rehearsal) -> Headline:
+def _of_rehearsal(rehearsal: Rehearsal, run: Run) -> Headline:
     harm = _listed(
         (rehearsal.restarted, "pod", "restarted"),
         (rehearsal.deleted, "object", "deleted"),
@@ -97,9 +106,12 @@ def _of_rehearsal(rehearsal: Rehearsal) -> Headline:
     sentences = _sentences(
         (rehearsal.failure, "The upgrade itself failed."),
         (harm, f"{harm}."),
-        (rehearsal.verdict is Verdict.UNKNOWN, f"No harm was seen, but {untested}."),
+        (rehearsal.is_unfinished, "The rehearsal did not finish."),
+        (rehearsal.verdict is Verdict.UNKNOWN and not rehearsal.is_unfinished, f"No harm was seen, but {untested}."),
         (rehearsal.verdict is Verdict.HARMFUL and untested, f"{untested}."),
         (rehearsal.verdict is Verdict.SAFE, "No harm was seen, within the limits of a rehearsal."),
+        (rehearsal.accepted, f"It gains {count(len(rehearsal.accepted), 'known bug')} that TO accepts."),
+        (NOT_COMPARED in rehearsal.skipped or not run.results, "No scenarios ran, so known bugs were not compared."),
     )
     title = {
         Verdict.SAFE: "This upgrade is safe",

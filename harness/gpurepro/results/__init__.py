@@ -1,5 +1,5 @@
 """What came of a run, as plain data."""
 
-from gpurepro.results.model import ArtifactUsed, Outcome, Phase, RemedyResult, Result, Run, Step
+from gpurepro.results.model import Acceptance, ArtifactUsed, Minor, Outcome, Phase, RemedyResult, Result, Run, Step
 
-__all__ = ["ArtifactUsed", "Outcome", "Phase", "RemedyResult", "Result", "Run", "Step"]
+__all__ = ["Acceptance", "ArtifactUsed", "Minor", "Outcome", "Phase", "RemedyResult", "Result", "Run", "Step"]

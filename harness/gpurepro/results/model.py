@@ -1,9 +1,10 @@
 """The shape of results.json."""
 
+from datetime import date
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from gpurepro.errors import Exit
 
@@ -54,6 +55,40 @@ class ArtifactUsed(Record):
     digest: str
 
 
+class Acceptance(Record):
+    """An entry of a stack's `accept`."""
+
+    what: str
+    because: str
+    until: date | None = None
+    expired: bool = False
+    """As of the day of the run."""
+
+    @property
+    def terms(self) -> str:
+        if self.expired:
+            return f"{self.because} (expired after {self.until}, so it no longer counts)"
+        return self.because + (f" (until {self.until})" if self.until else "")
+
+
+class Minor(Record):
+    """A version that the user gave with no patch."""
+
+    component: str
+    requested: str
+    ran: str
+    other_patches: dict[str, str] = {}
+    """By bug that the patch which ran has not, the patches that the catalogue says have it."""
+
+    @property
+    def choice(self) -> str:
+        return f"{self.component} {self.requested} ran as {self.ran}"
+
+    @property
+    def bugs(self) -> list[str]:
+        return [f"{identity} is in {self.component} {patches}" for identity, patches in self.other_patches.items()]
+
+
 class Result(Record):
     """One scenario on one stack, once."""
 
@@ -79,6 +114,15 @@ class Result(Record):
     """For `not-applicable`: it is the backend that falls short, so the stack may well have the failure."""
     not_yet_run: bool = False
     """The scenario has never run on a release, so its expectation is read, not seen."""
+    named: bool = False
+    """The user asked for this scenario by its id, so it may not be skipped quietly."""
+    own_stack: bool = False
+    """It ran on the user's `--stack`, where a bug that reproduces is a failure."""
+    accept: Acceptance | None = None
+    """That stack's entry for this bug, whether or not it reproduced."""
+    strict: bool = False
+    fail_on_affected: bool = False
+    """A merge sets these two, as they were in the row's own run."""
     attempts: int = 0
     hits: int = 0
     modelled: list[str] = []
@@ -118,6 +162,12 @@ class Result(Record):
     def is_bug_present(self) -> bool:
         return self.category == "bug" and self.symptom_appeared
 
+    @property
+    def accepted(self) -> Acceptance | None:
+        """The entry that excuses this row. None excuses a surprise."""
+        counts = self.accept and not self.accept.expired and self.is_bug_present and not self.surprising
+        return self.accept if counts else None
+
 
 class Run(Record):
     format: Literal[1] = Field(default=1, alias="schema")
@@ -128,7 +178,20 @@ class Run(Record):
     """`--shard I/N`, so that a merge can tell when one is missing."""
     fixed: dict[str, str] = {}
     """What the user fixed with --stack or --set, which tells one CI job's column from another's."""
+    minors: list[Minor] = []
+    warnings: list[str] = []
     results: list[Result]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def accepted(self) -> list[Acceptance]:
+        return list(dict.fromkeys(row.accepted for row in self.results if row.accepted))
+
+    @property
+    def not_run(self) -> str:
+        """For a headline. Empty if all ran."""
+        skipped = sum(row.skipped for row in self.results)
+        return f"{skipped} of {len(self.results)} did not run" if skipped else ""
 
     @property
     def exit_code(self) -> Exit:
@@ -142,10 +205,18 @@ class Run(Record):
         return Exit.OK if any(row.has_verdict for row in rows) else Exit.NO_ANSWER
 
     def fails_on(self, row: Result) -> bool:
-        return row.surprising or (self.fail_on_affected and row.is_bug_present)
+        return row.surprising or self.fails_on_bug(row)
+
+    def fails_on_bug(self, row: Result) -> bool:
+        counted = self.fail_on_affected or row.fail_on_affected or row.own_stack
+        return counted and row.is_bug_present and not row.accepted
 
     def misses(self, row: Result) -> bool:
-        """The row lacks a version that this run may not do without."""
+        """The row lacks a version, or a verdict, that this run may not do without."""
+        strict = self.strict or row.strict
         if row.outcome is Outcome.UNAVAILABLE:
-            return row.user_named or self.strict
-        return self.strict and any(remedy.unavailable for remedy in row.remedies)
+            return row.user_named or row.named or strict
+        if row.outcome is Outcome.NOT_APPLICABLE and row.named:
+            # In a matrix, a cell from before the feature existed is an answer, if some other cell has a verdict.
+            return row.lacks_capability or not any(each.has_verdict for each in self.results if each.id == row.id)
+        return strict and any(remedy.unavailable for remedy in row.remedies)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, computed_field
 
 from gpurepro.errors import Exit
-from gpurepro.results.model import Record, Step
+from gpurepro.results.model import Acceptance, Record, Step
 
 
 class Verdict(StrEnum):
@@ -19,6 +19,10 @@ class Verdict(StrEnum):
 class Concern(Record):
     what: str
     reason: str
+
+
+NOT_COMPARED = Concern(what="known bugs", reason="no scenarios ran, so they were not compared")
+_WHOLE = "the rehearsal"
 
 
 class ChangedDefault(Record):
@@ -55,8 +59,12 @@ class Rehearsal(Record):
     stuck: list[Concern] = []
     gained: list[str] = []
     lost: list[str] = []
+    accepted: list[Acceptance] = []
+    """Bugs that would be in `gained`, but for TO's `accept`."""
     changed_defaults: list[ChangedDefault] = []
     untested: list[Concern] = []
+    skipped: list[Concern] = []
+    """The parts of the rehearsal that were left out on purpose."""
     warnings: list[str] = []
     """What did no harm on the day and may later, such as a stale CRD."""
     watched: list[str] = []
@@ -75,6 +83,15 @@ class Rehearsal(Record):
         if self.failure or self.restarted or self.deleted or self.rejected or self.stuck or self.gained:
             return Verdict.HARMFUL
         return Verdict.UNKNOWN if self.untested else Verdict.SAFE
+
+    @property
+    def is_unfinished(self) -> bool:
+        return any(each.what == _WHOLE for each in self.untested)
+
+    def ended_early(self, reason: str) -> "Rehearsal":
+        """With this reason in place of any earlier one."""
+        others = [each for each in self.untested if each.what != _WHOLE]
+        return self.model_copy(update={"untested": [Concern(what=_WHOLE, reason=reason), *others]})
 
     @property
     def exit_code(self) -> Exit:

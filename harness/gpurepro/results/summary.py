@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gpurepro.errors import Exit
@@ -9,11 +10,12 @@ from gpurepro.results.model import Outcome, RemedyResult, Result, Run
 from gpurepro.text import printable
 
 _CLOSING = {
-    Exit.OK: "All as the catalogue says.",
-    Exit.SURPRISE: "Not as expected.",
-    Exit.NO_ANSWER: "No full answer.",
-    Exit.INTERRUPTED: "Interrupted.",
+    Exit.OK: "All as the catalogue says",
+    Exit.SURPRISE: "Not as expected",
+    Exit.NO_ANSWER: "No full answer",
+    Exit.INTERRUPTED: "Interrupted",
 }
+HOW_TO_ACCEPT = "To live with one, name its id in the stack's accept list, with a reason."
 
 
 def summary(run: Run, folder: Path) -> str:
@@ -36,11 +38,38 @@ def grid(run: Run, folder: Path) -> str:
 
 
 def _closed(lines: list[str], run: Run, folder: Path) -> str:
-    if bugs := [row for row in run.results if row.is_bug_present]:
-        lines += ["Bugs that these versions have:", *dict.fromkeys(f"  {row.id}  {_versions(row)}" for row in bugs), ""]
+    bugs = [row for row in run.results if row.is_bug_present and not row.accepted]
+    hint = [HOW_TO_ACCEPT] if any(row.own_stack and not row.surprising for row in bugs) else []
+    lines += sections(
+        {
+            "Bugs that these versions have": [*dict.fromkeys(f"{row.id}  {_versions(row)}" for row in bugs), *hint],
+            "Accepted bugs": [f"{each.what}: {each.terms}" for each in run.accepted],
+            "Patches that ran": [each.choice for each in run.minors],
+            "Bugs in other patches": [bug for each in run.minors for bug in each.bugs],
+            "Warnings": run.warnings,
+        }
+    )
     counts = Counter(row.outcome for row in run.results)
     totals = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome]) or "nothing ran"
-    return printable("\n".join([*lines, f"{totals}. {_CLOSING[run.exit_code]}", f"Results: {folder}"]))
+    return printable("\n".join([*lines, f"{totals}. {_headline(run)}.", f"Results: {folder}"]))
+
+
+def sections(titled: Mapping[str, Sequence[str]]) -> list[str]:
+    """The lines of those that hold anything."""
+    lines = []
+    for title, entries in titled.items():
+        lines += [f"{title}:", *("  " + entry.replace("\n", "\n    ") for entry in entries), ""] if entries else []
+    return lines
+
+
+def _headline(run: Run) -> str:
+    words = _CLOSING[run.exit_code]
+    if run.exit_code is Exit.SURPRISE and not any(row.surprising for row in run.results):
+        words = "Affected by known bugs"
+    elif run.exit_code is Exit.OK and run.not_run:
+        words = "As the catalogue says"
+    accepted = f"{len(run.accepted)} accepted" if run.accepted else ""
+    return "; ".join(filter(None, (words, accepted, run.not_run)))
 
 
 def row_lines(row: Result, folder: Path) -> list[str]:
@@ -61,6 +90,11 @@ def details(row: Result) -> list[tuple[str, str]]:
         rows += [("waited for", waited[1]), ("last saw", waited[2])]
     elif row.reason:
         rows.append(("because", row.reason))
+    if row.accepted:
+        rows.append(("accepted", row.accepted.terms))
+    elif row.own_stack and row.is_bug_present:
+        lapsed = f": {row.accept.terms}" if row.accept and row.accept.expired else ""
+        rows.append(("BUG", f"this stack has it, and it is not accepted{lapsed}"))
     if row.attempts > row.hits > 0:
         rows.append(("hits", f"{row.hits} in {row.attempts} attempts"))
     rows += [_remedy(remedy) for remedy in row.remedies if row.symptom]
@@ -71,6 +105,8 @@ def details(row: Result) -> list[tuple[str, str]]:
 def _remedy(remedy: RemedyResult) -> tuple[str, str]:
     if remedy.worked is None:
         return "no answer" if remedy.timeline else "not tried", f"{remedy.name} ({remedy.detail or 'not reached'})"
+    if remedy.worked and remedy.waits:
+        return "ended by itself", remedy.name
     if remedy.expected_to_work:
         return "worked" if remedy.worked else "FAILED", remedy.name
     return ("WORKED", remedy.name) if remedy.worked else ("refuted", f"{remedy.name}: {remedy.detail}")

@@ -1,5 +1,6 @@
 """What a run was asked to do. It is plain data, so that it can travel to pytest's workers."""
 
+import functools
 import re
 import shlex
 from collections.abc import Sequence
@@ -12,9 +13,14 @@ from gpurepro.addons.registry import known_addons
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.artifacts.local import parse_binaries
 from gpurepro.cluster.provision import check_addons
+from gpurepro.cluster.redaction import REDACTED, shown_setting
 from gpurepro.errors import BadInput
-from gpurepro.results import Result, Run
-from gpurepro.stack import Stack, component_of, default_stack, load_stack, parse_settings, with_settings
+from gpurepro.results import Minor, Result, Run
+from gpurepro.scenario.accepting import accept_warnings
+from gpurepro.scenario.catalogue import load_catalogue
+from gpurepro.scenario.patches import minor_of
+from gpurepro.stack import KUBERNETES, Stack, component_of, default_stack, load_stack, parse_settings, with_settings
+from gpurepro.versions import Version
 
 
 class Target(BaseModel):
@@ -54,11 +60,13 @@ class Target(BaseModel):
 
     def fixed(self) -> dict[str, str]:
         stack = self.user_stack()
-        return (stack.versions if stack else {}) | {key: str(value) for key, value in self.settings.items()}
+        return (stack.versions if stack else {}) | {
+            key: str(_shown(key, value)) for key, value in self.settings.items()
+        }
 
     def whole_stack(self) -> Stack:
         """For a cluster that no scenario shapes."""
-        origin = " ".join(f"--set {assignment}" for assignment in self.assignments)
+        origin = " ".join(f"--set {shown_assignment(assignment)}" for assignment in self.assignments)
         return with_settings(self.user_stack() or default_stack(), self.settings, origin)
 
     def check(self, artifacts: Artifacts) -> None:
@@ -68,7 +76,7 @@ class Target(BaseModel):
         for assignment in self.assignments:
             setting = parse_settings([assignment], known_addons())
             unpinned = {name: "0.0" for name in map(component_of, setting) if name not in stack.versions}
-            origin = f"--set {assignment}"
+            origin = f"--set {shown_assignment(assignment)}"
             check_addons(with_settings(stack, unpinned | setting, origin), artifacts, origin)
 
 
@@ -78,6 +86,8 @@ class Request(BaseModel):
     targets: tuple[Target, ...] = (Target(),)
     ids: tuple[str, ...] | None = None
     """Null takes whatever pytest collects."""
+    named: tuple[str, ...] = ()
+    """What the user typed to choose them. A scenario whose own id is here must get a verdict."""
     scenario_paths: tuple[Path, ...] = ()
     backend: str = "auto"
     binaries: tuple[str, ...] = ()
@@ -88,7 +98,7 @@ class Request(BaseModel):
     strict: bool = False
     fail_on_affected: bool = False
     symptom_only: bool = False
-    """Skip the remedies, as a rehearsal and a bisection do."""
+    """Skip the remedies, as a rehearsal and a bisection do. Those also judge for themselves what a bug means."""
 
     @classmethod
     def of(
@@ -109,17 +119,54 @@ class Request(BaseModel):
     def run_of(self, rows: list[Result], *, interrupted: bool = False) -> Run:
         flags = {"strict": self.strict, "fail_on_affected": self.fail_on_affected, "shard": self.shard}
         fixed = self.targets[0].fixed() if len(self.targets) == 1 else {}
-        return Run.model_validate({"results": rows, "fixed": fixed, "interrupted": interrupted, **flags})
+        notes = {} if self.symptom_only else {"minors": self._minors(rows), "warnings": self._warnings(rows)}
+        return Run.model_validate({"results": rows, "fixed": fixed, "interrupted": interrupted, **flags, **notes})
+
+    def _minors(self, rows: Sequence[Result]) -> list[Minor]:
+        found: dict[tuple[str, str], Minor] = {}
+        for target in self.targets:
+            ran = {name: version for row in rows if row.cell == target.cell for name, version in row.versions.items()}
+            for name, version in target.fixed().items():
+                if name in ran and Version.parse(version).patch is None:
+                    found[name, ran[name]] = _minor(name, ran[name], target.model_dump_json(), self.scenario_paths)
+        return list(found.values())
+
+    def _warnings(self, rows: Sequence[Result]) -> list[str]:
+        stack = self.targets[0].user_stack()  # a matrix's cells share it
+        if not (stack and stack.accept):
+            return []
+        known = {each.id: each.category() for each in load_catalogue(self.scenario_paths).values()}
+        return list(accept_warnings(stack, known | {row.id: row.category for row in rows}, rows))
 
     def explore_command(self, scenario_id: str, target: Target) -> str:
         words = ["gpurepro", "up", scenario_id, *(["--stack", str(target.stack_file)] if target.stack_file else [])]
         for flag, values in (
-            ("--set", target.assignments),
+            ("--set", map(shown_assignment, target.assignments)),
             ("--binary", self.binaries),
             ("--scenarios", self.scenario_paths),
         ):
             words += [word for value in values for word in (flag, str(value))]
         return shlex.join(words)
+
+
+def shown_assignment(assignment: str) -> str:
+    """A `--set` as it may be written down: Helm's values and an add-on's settings can hold credentials."""
+    [(key, value)] = parse_settings([assignment], known_addons()).items()
+    return assignment if _shown(key, value) == value else f"{key}={REDACTED}"
+
+
+def _shown(key: str, value: Any) -> Any:
+    return shown_setting(key, value) if key.split(".")[1:2] in (["config"], ["helm"]) else value
+
+
+@functools.cache
+def _minor(component: str, ran: str, target_json: str, scenario_paths: tuple[Path, ...]) -> Minor:
+    """Cached, as the results are saved after every item."""
+    target = Target.model_validate_json(target_json)
+    stack = target.user_stack() or default_stack()
+    present = {KUBERNETES, *stack.addons, *target.settings}
+    settings = {key: value for key, value in target.settings.items() if component_of(key) in present}
+    return minor_of(component, ran, with_settings(stack, settings), load_catalogue(scenario_paths).values())
 
 
 def parse_shard(text: str | None) -> tuple[int, int] | None:

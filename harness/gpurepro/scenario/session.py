@@ -8,9 +8,10 @@ from gpurepro.backends.base import Backend
 from gpurepro.backends.choice import backend_named, check_choice, working_backend
 from gpurepro.cluster.folders import clear_abandoned
 from gpurepro.errors import Unavailable
+from gpurepro.scenario.accepting import acceptance_of
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.plan import Plan, Planner
-from gpurepro.scenario.request import Request
+from gpurepro.scenario.request import Request, Target
 from gpurepro.scenario.trial import Trial
 
 
@@ -54,8 +55,18 @@ class Session:
         self.artifacts.prefetch(*(each.needs(symptom_only=symptom_only) for each in planners))
         plans = [planner.plan(symptom_only=symptom_only) for planner in planners]
         for plan, (scenario, target) in zip(plans, pairs, strict=True):
-            plan.blank = plan.blank.model_copy(update={"explore": self.request.explore_command(scenario.id, target)})
+            plan.blank = plan.blank.model_copy(update=self._asked_of(scenario, target))
         return plans
+
+    def _asked_of(self, scenario: type[Scenario], target: Target) -> dict[str, Any]:
+        """Each row carries what it is held to, so that it is judged alike alone, in its run and in a merge."""
+        stack = None if self.request.symptom_only else target.user_stack()
+        return {
+            "explore": self.request.explore_command(scenario.id, target),
+            "named": scenario.id in self.request.named,
+            "own_stack": stack is not None,
+            "accept": acceptance_of(scenario.id, stack) if stack and scenario.affected else None,
+        }
 
     def trials(self, scenario: type[Scenario]) -> list[Trial]:
         return [

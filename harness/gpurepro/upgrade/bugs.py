@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gpurepro.results import Outcome, Result
+from gpurepro.results import Acceptance, Outcome, Result
 from gpurepro.results.rehearsal import Concern
+from gpurepro.scenario.accepting import acceptance_of
+from gpurepro.scenario.catalogue import Catalogue
+from gpurepro.scenario.patches import minor_of
 from gpurepro.scenario.request import Target
 from gpurepro.stack import Stack
 
@@ -22,21 +25,38 @@ def targets_along(files: Sequence[Path], stacks: Sequence[Stack]) -> tuple[Targe
     )
 
 
-def compare(rows: Sequence[Result], upgrade_failures: set[str]) -> dict[str, Any]:
-    """`gained`, `lost` and `untested`. An upgrade failure counts at any step; other bugs only where it ends."""
+def compare(rows: Sequence[Result], upgrade_failures: set[str], to: Stack | None = None) -> dict[str, Any]:
+    """`gained`, `accepted`, `lost` and `untested`. An upgrade failure counts at any step; other bugs only on TO."""
     gained, lost, untested = [], [], []
+    accepted: list[Acceptance] = []
     for identity in sorted({row.id for row in rows}):
         by_cell = {row.cell: row for row in rows if row.id == identity}
         before = by_cell.pop(FROM)
         after = list(by_cell.values()) if identity in upgrade_failures else [by_cell[TO]]
         has_it = any(row.symptom_appeared for row in after)
-        if has_it and not before.symptom_appeared and not (_is_silent(before) or before.surprising):
+        is_new = has_it and not before.symptom_appeared and not (_is_silent(before) or before.surprising)
+        entry = acceptance_of(identity, to) if to else None
+        if is_new and entry and not entry.expired and not any(row.surprising for row in after):
+            accepted.append(entry)
+        elif is_new:
             gained.append(identity)
-        elif doubts := [row for row in (before, *after) if _is_silent(row) or row.surprising]:
+            continue
+        if doubts := [row for row in (before, *after) if _is_silent(row) or row.surprising]:
             untested += [Concern(what=identity, reason=f"on {row.cell}: {_doubt(row)}") for row in doubts]
         elif before.symptom_appeared and not has_it:
             lost.append(identity)
-    return {"gained": gained, "lost": lost, "untested": untested}
+    return {"gained": gained, "accepted": accepted, "lost": lost, "untested": untested}
+
+
+def bugs_of_other_patches(written: Sequence[Stack], exact: Sequence[Stack], catalogue: Catalogue) -> list[str]:
+    """Where a file names only a minor, the user's own patch may not be the one that ran."""
+    minors = [
+        minor_of(name, ran.versions[name], ran, catalogue.values())
+        for asked, ran in zip(written, exact, strict=True)
+        for name in asked.versions
+        if asked.version(name).patch is None
+    ]
+    return list(dict.fromkeys(f"{minor.choice}; {bug}" for minor in minors for bug in minor.bugs))
 
 
 def _is_silent(row: Result) -> bool:

@@ -1,58 +1,91 @@
 """A whole rehearsal: the workloads, then the known bugs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gpurepro.cluster import provisioned
-from gpurepro.cluster.evidence import redacted, save_evidence
+from gpurepro.cluster.evidence import save_evidence
 from gpurepro.cluster.own import OwnManifests, load_manifests, with_fitting_nodes
 from gpurepro.cluster.provision import fetched, start
+from gpurepro.cluster.redaction import redacted, redacted_values, secret_values, secrets_hidden, stack_secrets
 from gpurepro.errors import GpureproError
-from gpurepro.results import Run
-from gpurepro.results.files import RUN_FILES, save_run
+from gpurepro.results import Phase, Run
+from gpurepro.results.files import save_run
 from gpurepro.results.folder import UPGRADE, ResultsFolder
-from gpurepro.results.rehearsal import Concern, Rehearsal
+from gpurepro.results.rehearsal import NOT_COMPARED, Rehearsal
+from gpurepro.scenario.accepting import accept_warnings
 from gpurepro.scenario.catalogue import load_catalogue
 from gpurepro.scenario.request import Request
 from gpurepro.scenario.runner import run_scenarios
 from gpurepro.scenario.session import Session
 from gpurepro.scenario.timeline import Timeline
 from gpurepro.stack import Stack
-from gpurepro.upgrade.bugs import compare, targets_along
+from gpurepro.upgrade.bugs import FROM, bugs_of_other_patches, compare, targets_along
 from gpurepro.upgrade.rehearsal import EVIDENCE, LIMITS, Rehearser
 from gpurepro.upgrade.route import ignored_along, load_route
 from gpurepro.upgrade.samples import sample_objects
 
+# What came from the cluster, and may repeat a value of the user's.
+_QUOTING = {"failure", "deleted", "rejected", "stuck", "untested", "changed_defaults", "warnings"}
+
 
 def rehearse(
-    files: Sequence[Path], request: Request, *, with_scenarios: bool, workers: int | None
-) -> tuple[Rehearsal, Run, ResultsFolder]:
-    stacks = load_route(files)
-    session = Session(request.model_copy(update={"targets": targets_along(files, stacks), "symptom_only": True}))
-    today = load_manifests(stacks[0].manifests or stacks[-1].manifests, session.artifacts)
-    afterwards = load_manifests(stacks[-1].manifests, session.artifacts) if stacks[-1].manifests else today
-    bugs = [each for each in load_catalogue(request.scenario_paths).values() if with_scenarios and each.affected]
-    folder = ResultsFolder.begin(request.out, (*RUN_FILES, UPGRADE))
-    stacks = fetched(stacks, session.backend, session.artifacts)
+    files: Sequence[Path],
+    request: Request,
+    begin: Callable[[], ResultsFolder],
+    *,
+    with_scenarios: bool,
+    workers: int | None,
+) -> tuple[Rehearsal, Run]:
+    """upgrade.json says `unknown` from the moment that `begin` gives the folder until there is an answer."""
+    written = load_route(files)
+    session = Session(request.model_copy(update={"targets": targets_along(files, written), "symptom_only": True}))
+    today = load_manifests(written[0].manifests or written[-1].manifests, session.artifacts)
+    afterwards = load_manifests(written[-1].manifests, session.artifacts) if written[-1].manifests else today
+    catalogue = load_catalogue(request.scenario_paths)
+    bugs = [each for each in catalogue.values() if with_scenarios and each.affected]
+    folder = begin()
+    folder.save(UPGRADE, _unfinished(written))
+    stacks = fetched(written, session.backend, session.artifacts)
     session.plans(bugs)
-    folder.save(UPGRADE, _unfinished(stacks, "the rehearsal ended before it had an answer"))
 
-    timeline = Timeline("upgrade")
-    rehearsal = _on_a_cluster(stacks, today, afterwards, session, folder, timeline)
-    rehearsal = rehearsal.model_copy(update={"untested": [*rehearsal.untested, *ignored_along(files, stacks)]})
+    secrets = today.secrets | afterwards.secrets | secret_values([*today.objects, *afterwards.objects])
+    secrets = secrets.union(*(stack_secrets(stack, session.artifacts) for stack in stacks))
+    timeline = _RedactedTimeline("upgrade", secrets)
+    with secrets_hidden(secrets):
+        rehearsal = _on_a_cluster(stacks, today, afterwards, session, folder, timeline)
+    quoted = redacted_values(rehearsal.model_dump(include=_QUOTING), secrets, but={"what", "addon", "setting"})
+    rehearsal = Rehearsal.model_validate(rehearsal.model_dump() | quoted)
+    rehearsal = _with(rehearsal, untested=ignored_along(files, stacks), skipped=[] if bugs else [NOT_COMPARED])
     run = Run(results=[])
     if bugs:
-        pending = Concern(what="known bugs", reason="the run ended before they were tried")
-        folder.save(UPGRADE, rehearsal.model_copy(update={"untested": [*rehearsal.untested, pending]}))
+        folder.save(UPGRADE, rehearsal.ended_early("it ended before the known bugs were tried"))
         run = run_scenarios(session, bugs, folder, workers)
-        found = compare(run.results, {each.id for each in bugs if each.upgrade_from})
-        rehearsal = rehearsal.model_copy(update=found | {"untested": [*rehearsal.untested, *found["untested"]]})
+        rehearsal = _with(
+            rehearsal, **compare(run.results, {each.id for each in bugs if each.upgrade_from}, stacks[-1])
+        )
+    categories = {each.id: each.category() for each in catalogue.values()}
+    warnings = accept_warnings(stacks[-1], categories, [row for row in run.results if row.cell != FROM])
+    rehearsal = _with(rehearsal, warnings=[*warnings, *bugs_of_other_patches(written, stacks, catalogue)])
     timeline.add("verdict", rehearsal.verdict)
     rehearsal = rehearsal.model_copy(update={"timeline": timeline.steps, "seconds": timeline.seconds})
     folder.write(f"{EVIDENCE}/timeline.txt", timeline.as_text())
     folder.save(UPGRADE, rehearsal)
     save_run(folder, run, [rehearsal])
-    return rehearsal, run, folder
+    return rehearsal, run
+
+
+class _RedactedTimeline(Timeline):
+    def __init__(self, label: str, secrets: set[str]) -> None:
+        super().__init__(label)
+        self.secrets = secrets
+
+    def add(self, phase: Phase, text: str) -> None:
+        super().add(phase, redacted(text, self.secrets))
+
+
+def _with(rehearsal: Rehearsal, **more: Sequence[object]) -> Rehearsal:
+    return rehearsal.model_copy(update={name: [*getattr(rehearsal, name), *added] for name, added in more.items()})
 
 
 def _on_a_cluster(
@@ -61,7 +94,7 @@ def _on_a_cluster(
     afterwards: OwnManifests,
     session: Session,
     folder: ResultsFolder,
-    timeline: Timeline,
+    timeline: _RedactedTimeline,
 ) -> Rehearsal:
     both = OwnManifests(
         today.objects + (afterwards.objects if afterwards is not today else []), modelled=today.modelled
@@ -69,6 +102,7 @@ def _on_a_cluster(
     nodes = next((stack.nodes for stack in stacks if stack.nodes is not None), None)
     first = with_fitting_nodes(stacks[0].model_copy(update={"nodes": nodes}), both)
     with provisioned(first, session.backend, session.artifacts) as cluster:
+        cluster.secrets = timeline.secrets  # one set, so that what the evidence learns is hidden everywhere
         try:
             start(cluster, real_node=any(stack.addons for stack in stacks), progress=timeline.note)
             if not (stacks[0].manifests or stacks[-1].manifests):
@@ -80,8 +114,6 @@ def _on_a_cluster(
             return _unfinished(stacks, redacted(str(error), cluster.secrets))
 
 
-def _unfinished(stacks: list[Stack], reason: str) -> Rehearsal:
-    untested = [Concern(what="the rehearsal", reason=reason)]
-    return Rehearsal(
-        stacks=[stack.versions for stack in stacks], untested=untested, limits=list(LIMITS), evidence=EVIDENCE
-    )
+def _unfinished(stacks: Sequence[Stack], reason: str = "it ended before it had an answer") -> Rehearsal:
+    versions = [stack.versions for stack in stacks]
+    return Rehearsal(stacks=versions, limits=list(LIMITS), evidence=EVIDENCE).ended_early(reason)

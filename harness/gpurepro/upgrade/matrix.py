@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gpurepro.addons.registry import known_addons
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.errors import BadInput, Unavailable
-from gpurepro.scenario.request import Target
+from gpurepro.scenario.request import Target, shown_assignment
 from gpurepro.stack import KUBERNETES, parse_settings
 from gpurepro.versions import Version
 
@@ -23,10 +23,23 @@ def cells(base: Target, varied: Sequence[str]) -> tuple[Target, ...]:
             raise BadInput(f"--vary {option}: expected COMPONENT=VERSION,VERSION")
         parse_settings([f"{name}={values[0]}"], known_addons(), "--vary")
         axes.setdefault(name, {}).update(dict.fromkeys(f"{name}={value}" for value in values))
+    labels = {each: _label(each, place) for axis in axes.values() for place, each in enumerate(axis, 1)}
     return tuple(
-        base.model_copy(update={"cell": " ".join(chosen), "assignments": (*base.assignments, *chosen), "quick": True})
+        base.model_copy(
+            update={
+                "cell": " ".join(labels[each] for each in chosen),
+                "assignments": (*base.assignments, *chosen),
+                "quick": True,
+            }
+        )
         for chosen in itertools.product(*axes.values())
     )
+
+
+def _label(assignment: str, place: int) -> str:
+    """A value that may not be shown goes by its place in the list."""
+    shown = shown_assignment(assignment)
+    return shown if shown == assignment else f"{shown}-{place}"
 
 
 def every_minor(artifacts: Artifacts) -> str:

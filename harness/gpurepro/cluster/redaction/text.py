@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpurepro.errors import GpureproError
-
 REDACTED = "[redacted]"
 
 # A value is sought by its words, so it is found however it was quoted, escaped or folded.
@@ -65,11 +63,14 @@ def redacted_values(data: Any, secrets: Set[str], *, but: Set[str] = frozenset()
 
 @contextmanager
 def secrets_hidden(secrets: Set[str]) -> Iterator[None]:
-    """Redacts the message of an error that passes."""
+    """Redacts the message of an error that passes, and of those that a traceback would show before it."""
     try:
         yield
-    except GpureproError as error:
-        error.args = (redacted(str(error), secrets),)
+    except Exception as error:
+        link: BaseException | None = error
+        while link:
+            link.args = tuple(redacted(each, secrets) if isinstance(each, str) else each for each in link.args)
+            link = link.__cause__ or link.__context__
         raise
 
 
