@@ -10,6 +10,7 @@ from datetime import timedelta
 import pytest
 
 from gpurepro.artifacts import Artifacts, Cache, Recipe, list_cache, prune_cache
+from gpurepro.artifacts.cache import folder_size
 from gpurepro.artifacts.tools import KWOK_MANIFESTS
 from gpurepro.errors import GpureproError, Unavailable
 from gpurepro.versions import Version
@@ -25,9 +26,9 @@ print(Artifacts().get(tools.KWOK_MANIFESTS, tools.Version(1, 2, 3)).digest)
 """
 
 
-def fill(into):
+def fill(into, content=b"tool"):
     (into / "bin").mkdir()
-    (into / "bin/tool").write_bytes(b"tool")
+    (into / "bin/tool").write_bytes(content)
 
 
 def age(folder, days):
@@ -141,9 +142,9 @@ def test_a_derived_folder_is_made_once_for_each_key():
 
 def test_the_list_gives_platform_and_size_in_order_of_version():
     for minor in (10, 9):
-        Cache().add(TOOL, Version(1, minor, 0), "go", fill)
-    rows = [(str(each.artifact.version), each.platform, each.size) for each in list_cache(Cache())]
-    assert rows == [(version, str(TOOL.platform), len(f"toolsha256:{sha256(b'')}")) for version in ("1.9.0", "1.10.0")]
+        Cache().add(TOOL, Version(1, minor, 0), "go", lambda into: fill(into, b"tool." * 1000))
+    rows = [(str(each.artifact.version), each.platform, each.size // 1000) for each in list_cache(Cache())]
+    assert rows == [(version, str(TOOL.platform), 5) for version in ("1.9.0", "1.10.0")]
 
 
 def test_prune_removes_only_what_has_not_been_used_lately():
@@ -154,10 +155,11 @@ def test_prune_removes_only_what_has_not_been_used_lately():
         age(folder, days=31)
     cache.find(TOOL, used.version, "go")
     cache.derived("rendered", "b", fill)
+    size = folder_size(old.root) + folder_size(old_derived)
     planned = prune_cache(cache, dry_run=True)
     assert cache.entries() == [old, used]
     assert prune_cache(cache) == planned
-    assert ([each.artifact for each in planned.artifacts], planned.freed) == ([old], planned.artifacts[0].size + 4)
+    assert ([each.artifact for each in planned.artifacts], planned.freed) == ([old], size)
     assert (cache.entries(), old_derived.exists(), used_derived.exists()) == ([used], False, True)
 
 

@@ -1,4 +1,4 @@
-"""The artifact cache. An entry appears whole or not at all, and one process at a time makes it."""
+"""The artifact cache. An entry appears whole or not at all, is checked before use, and has one maker at a time."""
 
 import hashlib
 import os
@@ -10,12 +10,13 @@ from pathlib import Path
 
 import platformdirs
 
+from gpurepro.artifacts.contents import DamagedCache, Digests, verify, write_listing
+from gpurepro.artifacts.progress import say
 from gpurepro.artifacts.recipe import Recipe
+from gpurepro.artifacts.records import DIGEST, artifact_digest, verify_by_records
 from gpurepro.errors import GpureproError, Unavailable
 from gpurepro.results import ArtifactUsed
 from gpurepro.versions import Version, releases
-
-_DIGEST = "gpurepro.digest"
 
 
 @dataclass(frozen=True)
@@ -42,40 +43,61 @@ class Cache:
         self.root = Path(chosen).expanduser().resolve()
 
     def find(self, recipe: Recipe, version: Version, source: str) -> Artifact | None:
+        """Raises DamagedCache."""
         entry = self._entry(recipe, version, source)
-        whole = (entry / _DIGEST).is_file() and all((entry / "bin" / name).is_file() for name in recipe.programs)
-        return _artifact(_mark_used(entry)) if whole else None
+        whole = _is_whole(entry, lambda digests: verify_by_records(entry, recipe, digests))
+        return _artifact(entry) if whole else None
 
     def versions(self, recipe: Recipe, source: str) -> list[Version]:
-        entries = (self.root / str(recipe.platform) / recipe.name).glob(f"*/{source}/{_DIGEST}")
-        return releases([digest.parent.parent.name for digest in entries])
+        """Damaged ones too, or a minor would quietly take an older patch."""
+        entries = (self.root / str(recipe.platform) / recipe.name).glob(f"*/{source}")
+        return releases([entry.parent.name for entry in entries])
 
     def entries(self) -> list[Artifact]:
-        digests = sorted(self.root.glob(f"*/*/*/*/{_DIGEST}"))
+        digests = sorted(self.root.glob(f"*/*/*/*/{DIGEST}"))
         return [_artifact(digest.parent) for digest in digests if not digest.parent.name.startswith(".")]
 
     def add(self, recipe: Recipe, version: Version, source: str, fill: Callable[[Path], None]) -> Artifact:
-        entry = self._entry(recipe, version, source)
+        """A damaged entry is replaced, but only once the new one is whole."""
+        entry, digests = self._entry(recipe, version, source), Digests()
         with self._locked(entry):
-            if found := self.find(recipe, version, source):
-                return found
-            with _draft_of(entry) as draft:
+            with suppress(DamagedCache):
+                if found := self.find(recipe, version, source):
+                    return found
+            with _draft_of(entry, digests) as draft:
                 fill(draft)
                 for name in recipe.programs:
                     if not (draft / "bin" / name).is_file():
                         raise Unavailable(f"has no program named {name}")
-                (draft / _DIGEST).write_text(_digest(draft, recipe))
+                (draft / DIGEST).write_text(artifact_digest(draft, recipe, digests))
         return _artifact(entry)
 
-    def derived(self, kind: str, key: str, fill: Callable[[Path], None]) -> Path:
-        """A folder worked out from artifacts, such as rendered manifests. `key` holds everything that shapes it."""
+    def derived(
+        self, kind: str, key: str, fill: Callable[[Path], None], vouch: Callable[[Path], None] | None = None
+    ) -> Path:
+        """A folder worked out from artifacts, such as rendered manifests. `key` holds everything that shapes it.
+
+        One that has no listing is worked out again, unless `vouch` can check it and raises no DamagedCache.
+        """
         entry = self.root / "derived" / kind / hashlib.sha256(key.encode()).hexdigest()[:32]
-        if not entry.is_dir():
-            with self._locked(entry):
-                if not entry.is_dir():
-                    with _draft_of(entry) as draft:
-                        fill(draft)
-        return _mark_used(entry)
+        unlisted = None if vouch is None else lambda _: vouch(entry)
+        with suppress(DamagedCache):
+            if _is_whole(entry, unlisted):
+                return entry
+        with self._locked(entry):
+            damage = None
+            try:
+                if _is_whole(entry, unlisted):
+                    return entry
+            except DamagedCache as error:
+                say(f"  {error}; making it again")
+                damage = error
+            try:
+                with _draft_of(entry, Digests()) as draft:
+                    fill(draft)
+            except Unavailable as error:
+                raise (damage.unmended(str(error)) if damage else error) from None
+        return entry
 
     @contextmanager
     def unless_busy(self, entry: Path) -> Iterator[Path | None]:
@@ -111,28 +133,45 @@ def _beside(entry: Path, kind: str) -> Path:
     return entry.with_name(f".{entry.name}.{kind}")
 
 
-def _mark_used(entry: Path) -> Path:
+def _is_whole(entry: Path, verify_unlisted: Callable[[Digests], None] | None) -> bool:
+    """False if it is not there, or cannot be checked. Raises DamagedCache."""
+    digests = Digests()
+    try:
+        if verify(entry, digests):
+            return True
+        if not (verify_unlisted and entry.is_dir()):
+            return False
+        verify_unlisted(digests)
+    except DamagedCache:
+        if entry.is_dir():
+            raise
+        return False  # it was pruned meanwhile
     with suppress(OSError):  # a read-only cache still serves
-        os.utime(entry)
-    return entry
+        write_listing(entry, digests)
+        verify(entry, digests)  # for its receipt
+    return True
 
 
 @contextmanager
-def _draft_of(entry: Path) -> Iterator[Path]:
+def _draft_of(entry: Path, digests: Digests) -> Iterator[Path]:
     draft = _beside(entry, "draft")
     shutil.rmtree(draft, ignore_errors=True)  # we hold the lock, so this is what a killed process left
-    draft.mkdir()
+    new = draft / "new"
+    new.mkdir(parents=True)
     try:
-        yield draft
-        shutil.rmtree(entry, ignore_errors=True)
-        draft.rename(entry)
+        yield new
+        write_listing(new, digests)
+        if os.path.lexists(entry):
+            entry.rename(draft / "old")  # no reader sees half an entry
+        new.rename(entry)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+    verify(entry, digests)  # for its receipt
 
 
 def _artifact(entry: Path) -> Artifact:
     source = entry.name.partition("-")[0]  # local builds are told apart by a suffix
-    digest = (entry / _DIGEST).read_text()
+    digest = (entry / DIGEST).read_text(errors="replace")
     return Artifact(entry.parent.parent.name, Version.parse(entry.parent.name), source, digest, entry)
 
 
@@ -143,17 +182,3 @@ def folder_size(folder: Path) -> int:
             with suppress(OSError):  # a draft changes while it is measured
                 size += Path(parent, name).lstat().st_size
     return size
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _digest(folder: Path, recipe: Recipe) -> str:
-    """A lone program's own SHA-256, else the SHA-256 of a `sha256sum` listing."""
-    files = [folder / "bin" / name for name in recipe.programs] or sorted(filter(Path.is_file, folder.rglob("*")))
-    if len(files) == 1:
-        return f"sha256:{file_digest(files[0])}"
-    listing = "".join(f"{file_digest(file)}  {file.relative_to(folder)}\n" for file in files)
-    return f"sha256:{hashlib.sha256(listing.encode()).hexdigest()}"

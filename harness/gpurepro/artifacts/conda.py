@@ -16,6 +16,7 @@ _SUBDIRS = {
     "darwin-amd64": "osx-64",
     "darwin-arm64": "osx-arm64",
 }
+_UNUSED = ("include/", "share/man/", "share/doc/")
 Value = TypeVar("Value")
 
 
@@ -37,10 +38,9 @@ class CondaSource:
     def fetch(self, recipe: Recipe, version: Version, into: Path) -> None:
         origin = recipe.origin(CondaPackages)
         self.install([f"{origin.names[0]}=={version}", *origin.names[1:]], recipe.platform, into)
-        if not origin.whole_prefix:
-            for file in (into / "bin").iterdir():
-                if file.name not in recipe.programs:
-                    file.unlink()
+        for file in (into / "bin").iterdir():
+            if not is_kept(f"bin/{file.name}", recipe.programs, origin):
+                file.unlink()
 
     def install(self, specs: Sequence[str], platform: Platform, prefix: Path) -> None:
         import rattler
@@ -64,13 +64,20 @@ class CondaSource:
                 show_progress=False,
             )
             _finish(installing)
-        for unused in ("include", "share/man", "share/doc"):
+        for unused in _UNUSED:
             shutil.rmtree(prefix / unused, ignore_errors=True)
 
     def _gateway(self) -> Any:
         import rattler
 
         return rattler.Gateway(cache_dir=self._index_cache)
+
+
+def is_kept(path: str, programs: Sequence[str], origin: CondaPackages) -> bool:
+    """Whether an artifact has this file of its packages."""
+    if path.startswith("bin/") and not origin.whole_prefix:
+        return path.removeprefix("bin/") in programs
+    return not path.startswith(_UNUSED)
 
 
 def _subdir(platform: Platform) -> Any:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpurepro.artifacts.cache import Artifact, Cache, file_digest
+from gpurepro.artifacts.cache import Artifact, Cache
+from gpurepro.artifacts.contents import file_digest
 from gpurepro.artifacts.recipe import Recipe
 from gpurepro.errors import BadInput
 from gpurepro.text import unknown

@@ -27,7 +27,9 @@ class PypiSource:
     def fetch(self, recipe: Recipe, version: Version, into: Path) -> None:
         # A plain folder of packages, unlike a virtual environment, still works when the cache is copied.
         package = recipe.origin(PythonPackage)
-        _uv("pip", "install", "--python", interpreter(package), "--target", into / "site", f"{package.name}=={version}")
+        # uv would link to the files in its own cache, so that damage to one would come back with the next fetch.
+        target = ["--no-cache", "--link-mode=copy", "--target", str(into / "site")]
+        _uv("pip", "install", "--python", interpreter(package), *target, f"{package.name}=={version}")
 
 
 def install_wheels(requirements: Sequence[str], into: Path, *, python: str, platform: Platform, glibc: str) -> None:

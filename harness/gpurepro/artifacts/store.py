@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gpurepro.artifacts.cache import Artifact, Cache, folder_size
 from gpurepro.artifacts.conda import CondaSource
+from gpurepro.artifacts.contents import DamagedCache
 from gpurepro.artifacts.go import GoSource
 from gpurepro.artifacts.local import LocalBinary
 from gpurepro.artifacts.parallel import side_by_side
@@ -36,6 +37,7 @@ class Artifacts:
         """The release that each `name minor` stands for in this run."""
         self.binaries = binaries
         self._found: dict[str, Artifact] = {}
+        self._damage: dict[str, DamagedCache] = {}
         self._refusals: dict[str, dict[str, str]] = {}
 
     def resolve(self, recipe: Recipe, wanted: Version, *, quick: bool = False) -> Version:
@@ -111,8 +113,11 @@ class Artifacts:
             say(f"  {error}")
             return None
         key = f"{recipe.name} {version}"
-        settled = key in self.missing or key in self._found or self._at_hand(recipe, version)
-        return None if settled else (recipe, version)
+        if key not in self.missing and key not in self._found:
+            if not (artifact := self._at_hand(recipe, version)):
+                return recipe, version
+            self._found[key] = artifact
+        return None
 
     def _download(self, need: Need) -> None:
         """Tries the sources that come before `go`."""
@@ -123,13 +128,22 @@ class Artifacts:
         for binary in reversed(self.binaries):
             if (binary.name, binary.version) == (recipe.name, version):
                 return binary.cached(recipe, self.cache)
-        return next(filter(None, (self.cache.find(recipe, version, source.name) for source in self.sources)), None)
+        for source in self.sources:
+            try:
+                if found := self.cache.find(recipe, version, source.name):
+                    return found
+            except DamagedCache as error:
+                if self._damage.setdefault(f"{recipe.name} {version}", error) is error and not self.offline:
+                    say(f"  {error}")
+        return None
 
     def _fetch(self, recipe: Recipe, version: Version) -> Artifact:
         key = f"{recipe.name} {version}"
         if not self.offline and (artifact := self._first_of(self._carriers(recipe), recipe, version)):
             return artifact
         reasons = [f"{source}: {reason}" for source, reason in self._refusals.get(key, {}).items()]
+        if damage := self._damage.get(key):
+            raise damage.unmended("--offline was given" if self.offline else "; ".join(reasons))
         if self.offline:
             reasons.append(self._offline_reason)
         elif not reasons:

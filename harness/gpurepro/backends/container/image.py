@@ -13,8 +13,9 @@ from packaging.requirements import Requirement
 
 import gpurepro
 from gpurepro.artifacts import Artifacts
-from gpurepro.artifacts.cache import Cache, file_digest
+from gpurepro.artifacts.cache import Cache
 from gpurepro.artifacts.conda import CondaSource
+from gpurepro.artifacts.contents import DamagedCache, Digests, file_digest
 from gpurepro.artifacts.progress import activity
 from gpurepro.artifacts.pypi import install_wheels
 from gpurepro.artifacts.recipe import Platform
@@ -62,7 +63,7 @@ def image_archive(artifacts: Artifacts) -> ImageArchive:
         (into / "sha256").write_text(file_digest(into / "root.tar"))
 
     shape = json.dumps([str(platform), packages, wheels, _LINKS, _FILES])
-    entry = artifacts.cache.derived("container-image", shape, assemble)
+    entry = artifacts.cache.derived("container-image", shape, assemble, _check_archive)
     return ImageArchive(entry / "root.tar", f"gpurepro-sandbox:{(entry / 'sha256').read_text()[:20]}")
 
 
@@ -90,6 +91,13 @@ def supervisor_code(cache: Cache) -> Path:
 
     digests = {str(file.relative_to(package)): file_digest(file) for file in files}
     return cache.derived("supervisor", json.dumps(digests, sort_keys=True), copy)
+
+
+def _check_archive(entry: Path) -> None:
+    digests = Digests()
+    digests.of(entry / "sha256")
+    if digests.of(entry / "root.tar").encode() != (entry / "sha256").read_bytes():
+        raise DamagedCache.of(entry / "root.tar")
 
 
 def _pack(prefix: Path, archive: Path) -> None:
