@@ -3,9 +3,10 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from gpurepro.concealing import without_credentials
 from gpurepro.errors import CommandFailed
 from gpurepro.text import tail
 
@@ -17,8 +18,12 @@ def run(
     env: Mapping[str, str] | None = None,
     stdin: str = "",
     timeout: float | None = 120,
+    conceal: Callable[[str], str] = without_credentials,
 ) -> str:
-    """The program's output. `env` is added to ours; a failure carries a line to paste into a shell."""
+    """The program's output. `env` is added to ours; a failure carries a line to paste into a shell.
+
+    What a failed program said passes through `conceal`, before it is cut to length.
+    """
     words = [str(word) for word in argv]
     try:
         done = subprocess.run(
@@ -31,8 +36,11 @@ def run(
             errors="replace",
             timeout=timeout,
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except OSError as error:
         raise CommandFailed(f"{shlex.join(words)}\n{error}") from None
+    except subprocess.TimeoutExpired:
+        raise CommandFailed(f"{shlex.join(words)}\ntimed out after {timeout:g} s") from None
     if done.returncode:
-        raise CommandFailed(f"{shlex.join(words)}\nexited {done.returncode}: {tail(done.stderr or done.stdout)}")
+        ending = f"exited {done.returncode}: {tail(conceal(done.stderr or done.stdout))}".removesuffix(": ")
+        raise CommandFailed(f"{shlex.join(words)}\n{ending}")
     return done.stdout

@@ -1,16 +1,18 @@
 import json
 import os
+import shlex
 from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from commands import gpurepro
 from gpurepro.artifacts import Artifacts, Cache, Recipe, Release, ReleaseFile, prune_cache
 from gpurepro.artifacts.recipe import Platform
-from gpurepro.artifacts.release.checksums import published_digest
+from gpurepro.artifacts.release.checksums import FirstSeen, published_digest
 from gpurepro.artifacts.tools import ETCD, HELM, KIND, KUBECTL, KUBERNETES, KWOK, KWOK_MANIFESTS
-from gpurepro.errors import ChecksumMismatch, Unavailable
+from gpurepro.errors import BadInput, ChecksumMismatch, Unavailable
 from gpurepro.versions import Version
 from mirror import Link, answer, sha256, tarball
 
@@ -47,7 +49,7 @@ def test_etcd_comes_out_of_its_tarball_and_nothing_else_does(files, host):
     files.put(f"{folder}/SHA256SUMS", f"{'0' * 64}  etcd.zip\n{sha256(archive)}  {name}.tar.gz\n".encode())
     etcd = Artifacts().get(ETCD, V)
     assert etcd.program("etcd").read_bytes() == b"etcd"
-    assert sorted(path.name for path in etcd.root.rglob("*")) == ["bin", "etcd", "gpurepro.digest"]
+    assert sorted(path.name for path in etcd.root.rglob("*") if path.stem != "gpurepro") == ["bin", "etcd"]
 
 
 def test_helm_kind_and_kwok_are_found_where_upstream_puts_them(files, host):
@@ -80,16 +82,39 @@ def test_a_file_whose_published_checksum_is_missing_is_not_used(mirror, sums, co
         Artifacts().get(KUBECTL, V)
 
 
-def test_a_change_to_a_file_with_no_checksum_is_reported_even_after_pruning(files, capsys):
+@pytest.mark.parametrize(("recipe", "file"), [(KWOK, "bin/kwok"), (KUBECTL, "bin/kubectl")], ids=["bare", "checksum"])
+def test_a_changed_download_is_refused_even_after_pruning_until_its_digest_is_accepted(
+    mirror, cached_files, recipe, file
+):
     def fetch_afresh(content):
-        files.put(KWOK_YAML, content)
+        mirror.publish(recipe, V, {file: content})
         prune_cache(Cache(), timedelta(0))
-        assert Artifacts().get(KWOK_MANIFESTS, V).digest == f"sha256:{sha256(content)}"
-        return capsys.readouterr().err
+        return (Artifacts().get(recipe, V).root / file).read_bytes()
 
-    assert "changed" not in fetch_afresh(b"first") + fetch_afresh(b"first")
-    expected = f"{KWOK_YAML} has changed since it was first downloaded: it was sha256:{sha256(b'first')}"
-    assert expected in fetch_afresh(b"second")
+    assert [fetch_afresh(b"first"), fetch_afresh(b"first")] == [b"first"] * 2
+    with pytest.raises(ChecksumMismatch, match=f"it was sha256:{sha256(b'first')}, and is now") as raised:
+        fetch_afresh(b"second")
+    assert (raised.value.exit_code, cached_files()) == (3, [])
+    cache, _, *arguments = shlex.split(str(raised.value).partition("the new content: ")[2])
+    assert (cache, gpurepro(*arguments).returncode) == (f"GPUREPRO_CACHE={Cache().root}", 0)
+    assert fetch_afresh(b"second") == b"second"
+    with pytest.raises(ChecksumMismatch):
+        fetch_afresh(b"first")
+
+
+def test_a_damaged_record_of_a_digest_is_not_called_a_changed_download(files):
+    files.put(KWOK_YAML, b"first")
+    Artifacts().get(KWOK_MANIFESTS, V)
+    prune_cache(Cache(), timedelta(0))
+    os.truncate(next(Cache().root.glob("digests/*")), 20)
+    with pytest.raises(ChecksumMismatch, match=r"(?s)digests/\w+ is damaged.*gpurepro cache accept"):
+        Artifacts().get(KWOK_MANIFESTS, V)
+
+
+@pytest.mark.parametrize(("digest", "complaint"), [("abc", "not a digest"), (f"sha256:{'0' * 64}", "has no digest")])
+def test_only_a_digest_for_a_known_address_is_accepted(digest, complaint):
+    with pytest.raises(BadInput, match=complaint):
+        FirstSeen(Cache()).accept(KWOK_YAML, digest)
 
 
 @pytest.mark.parametrize(

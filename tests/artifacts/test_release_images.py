@@ -1,5 +1,6 @@
 import base64
 import json
+import shlex
 import ssl
 import time
 import uuid
@@ -13,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import padding
 
 from gpurepro.artifacts import Artifacts, Cache, Recipe, Release, ReleaseImage, prune_cache
 from gpurepro.artifacts.recipe import Platform
+from gpurepro.artifacts.release.checksums import FirstSeen
 from gpurepro.errors import ChecksumMismatch, Unavailable
 from gpurepro.versions import Version
 from mirror import Link, Mirror, answer, run_registry, serve_files, sha256, tarball
@@ -120,13 +122,15 @@ def test_a_part_that_does_not_match_its_digest_stops_the_pull(registry, name, ca
     assert cached_files() == []
 
 
-def test_a_moved_tag_is_reported(registry, name, capsys):
-    for content in (b"first", b"second"):
-        assert "changed" not in capsys.readouterr().err
-        registry.push(f"{name}:scheduler-1.2.3", {"usr/bin/tool": content})
-        prune_cache(Cache(), timedelta(0))
-        assert pulled(name) == content
-    assert f"{name}:scheduler-1.2.3 for {Platform.node()} has changed" in capsys.readouterr().err
+def test_a_moved_tag_is_refused_until_it_is_accepted(registry, name):
+    registry.push(f"{name}:scheduler-1.2.3", {"usr/bin/tool": b"first"})
+    assert pulled(name) == b"first"
+    registry.push(f"{name}:scheduler-1.2.3", {"usr/bin/tool": b"second"})
+    prune_cache(Cache(), timedelta(0))
+    with pytest.raises(ChecksumMismatch, match=f"{name}:scheduler-1.2.3 for {Platform.node()} has changed") as raised:
+        pulled(name)
+    FirstSeen(Cache()).accept(*shlex.split(str(raised.value).partition("gpurepro cache accept")[2]))
+    assert pulled(name) == b"second"
 
 
 def test_a_minor_takes_the_newest_tag_of_its_form(registry, files, name):

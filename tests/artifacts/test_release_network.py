@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -83,7 +84,7 @@ def test_a_long_retry_after_ends_the_host_for_this_run(files, waits):
 
 
 def test_retry_after_may_be_a_date_or_nonsense():
-    assert seconds_to_wait(formatdate(time.time() + 86400, usegmt=True)) == pytest.approx(86400, rel=0.01)
+    assert seconds_to_wait(formatdate(time.time() + 20000, usegmt=True)) == pytest.approx(20000, rel=0.05)
     assert seconds_to_wait(formatdate(0, usegmt=True)) == 0
     assert [seconds_to_wait(text) for text in ("", "soon", "-1", "nan")] == [None] * 4
 
@@ -153,7 +154,7 @@ def test_a_private_ca_is_trusted_only_when_named(secure, bundle, monkeypatch):
 def test_a_redirect_from_https_to_http_is_refused(secure, bundle, files, monkeypatch):
     monkeypatch.setenv("GPUREPRO_CA_BUNDLE", bundle)
     secure.script(URL, answer(302, headers={"Location": f"{files.url}/a?signature=secret"}))
-    with pytest.raises(Unavailable, match="/a, which is not an HTTPS address"):
+    with pytest.raises(Unavailable, match=r"/\.\.\., which is not an HTTPS address"):
         fetched()
     assert files.seen == []
 
@@ -249,3 +250,12 @@ Artifacts().get(tools.KUBECTL, tools.Version(1, 34, 3))
     assert "GpureproError: cannot write to the cache" in done.stderr
     assert cached_files() == []
     assert Artifacts().get(KUBECTL, Version(1, 34, 3)).program("kubectl").stat().st_size == 1 << 20
+
+
+def test_a_download_outlives_the_reader_of_its_progress(files, monkeypatch):
+    def closed(text):
+        raise BrokenPipeError
+
+    files.put(URL, b"whole")
+    monkeypatch.setattr(progress, "sys", SimpleNamespace(stderr=SimpleNamespace(write=closed)))
+    assert fetched() == b"whole"

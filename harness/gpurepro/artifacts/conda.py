@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gpurepro.artifacts.recipe import CondaPackages, Platform, Recipe
+from gpurepro.concealing import without_credentials
 from gpurepro.errors import ChecksumMismatch, Unavailable
 from gpurepro.versions import Version, releases
 
@@ -104,7 +105,7 @@ def _finish(work: Coroutine[Any, Any, Value]) -> Value:
     try:
         return asyncio.run(work)
     except Exception as error:  # rattler's exceptions share no base class
-        message = " ".join(str(error).split())
+        message = " ".join(without_credentials(str(error)).split())
         if "hash mismatch" in message.lower():
             raise ChecksumMismatch(f"conda: {message}") from None
         if "No space left" in message:

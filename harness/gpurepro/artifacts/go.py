@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gpurepro.artifacts.recipe import GoBuild, GoFiles, Recipe
+from gpurepro.concealing import without_credentials
 from gpurepro.errors import ChecksumMismatch, CommandFailed, Unavailable
 from gpurepro.programs import run
 from gpurepro.text import tail
@@ -81,7 +82,7 @@ class GoSource:
         }
         done = subprocess.run([go, *arguments], cwd=cwd, env=os.environ | settings, capture_output=True, text=True)
         if done.returncode:
-            raise _failure(done.stdout + done.stderr)
+            raise _failure(without_credentials(done.stdout + done.stderr, settings["GOPROXY"]))
         return done.stdout
 
     def _toolchain(self, needs: str | None) -> Path:

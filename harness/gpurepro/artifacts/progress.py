@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from gpurepro.text import printable
 
@@ -14,8 +14,9 @@ _DOWNLOAD_REMINDER_SECONDS = 5
 
 def say(line: str) -> None:
     # One write for each line, so that lines from several processes do not mix.
-    sys.stderr.write(printable(line) + "\n")
-    sys.stderr.flush()
+    with suppress(OSError):  # a reader that has left must not cost a result
+        sys.stderr.write(printable(line) + "\n")
+        sys.stderr.flush()
 
 
 @contextmanager

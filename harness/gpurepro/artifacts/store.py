@@ -194,7 +194,7 @@ class Artifacts:
 
     def _chosen_sources(self, has_binaries: bool) -> list[Source]:
         known: list[Source] = [
-            ReleaseSource(self.cache.root / "digests"),
+            ReleaseSource(self.cache),
             CondaSource(self.cache.root / "conda-index"),
             GoSource(lambda: self.get(*NEED_GO).program("go")),
         ]

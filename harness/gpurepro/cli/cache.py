@@ -1,4 +1,4 @@
-"""`cache fetch`, `cache list` and `cache prune`."""
+"""`cache fetch`, `cache list`, `cache prune` and `cache accept`."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -8,6 +8,7 @@ import typer
 
 from gpurepro.artifacts import Cache, list_cache, prune_cache
 from gpurepro.artifacts.inventory import Cached
+from gpurepro.artifacts.release.checksums import FirstSeen
 from gpurepro.backends.choice import working_backend
 from gpurepro.cli import options, output
 from gpurepro.errors import Exit
@@ -70,6 +71,16 @@ def prune(days: Days = 30, dry_run: DryRun = False) -> None:
     output.show(
         f"{_table(pruned.artifacts)}{'Would free' if dry_run else 'Freed'} {_size(pruned.freed)} in {cache.root}"
     )
+
+
+@app.command()
+def accept(
+    address: Annotated[str, typer.Argument(help="The download's address, as the error gave it.")],
+    digest: Annotated[str, typer.Argument(help="Its new digest: sha256:HEX.")],
+) -> None:
+    """Trust a download that has changed since it was first seen."""
+    FirstSeen(Cache()).accept(address, digest)
+    output.show(f"The next download of {address} must have {digest}")
 
 
 def _table(entries: Sequence[Cached]) -> str:

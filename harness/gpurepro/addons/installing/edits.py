@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import yaml
 
@@ -59,8 +60,13 @@ def with_config(obj: Obj, changes: Obj) -> Obj:
     """The changes merged over the controller's configuration, if this is its ConfigMap."""
     if not (changes and _is_config(obj)):
         return obj
-    text = yaml.safe_dump(merged(yaml.safe_load(obj["data"][CONFIG_KEY]) or {}, changes))
-    return merged(obj, {"data": {CONFIG_KEY: text}})
+    try:
+        config = yaml.safe_load(obj["data"][CONFIG_KEY]) or {}
+    except yaml.YAMLError:  # its message quotes the text
+        config = None
+    if not isinstance(config, dict):
+        raise BadInput(f"{CONFIG_KEY} is not a YAML mapping, so `config` cannot be merged into it")
+    return merged(obj, {"data": {CONFIG_KEY: yaml.safe_dump(merged(config, changes))}})
 
 
 def manager_container(obj: Obj) -> Obj:
@@ -83,6 +89,6 @@ def post_render(rendered: str, edits: Edits) -> str:
 
 if __name__ == "__main__":
     try:
-        sys.stdout.write(post_render(sys.stdin.read(), Edits(**json.loads(sys.argv[1]))))
+        sys.stdout.write(post_render(sys.stdin.read(), Edits(**json.loads(Path(sys.argv[1]).read_bytes()))))
     except BadInput as error:
         sys.exit(str(error))

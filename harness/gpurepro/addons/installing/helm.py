@@ -1,13 +1,16 @@
 """The real `helm install` and `helm upgrade`."""
 
+import functools
 import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from gpurepro.addons.base import Site
 from gpurepro.addons.installing import edits as post_renderer
 from gpurepro.artifacts import tools
+from gpurepro.concealing import without_values
 from gpurepro.kube.manifests import parse_objects
 from gpurepro.objects import Obj
 from gpurepro.programs import run
@@ -15,12 +18,16 @@ from gpurepro.programs import run
 
 def helm_release(site: Site, name: str, chart: Path, namespace: str, values: Obj, edits: post_renderer.Edits) -> None:
     """Installs the release, or upgrades it if it is there."""
-    arguments = ["-m", post_renderer.__name__, json.dumps(asdict(edits))]
+    # In a file, since a command line is shown in errors and to every user of the machine.
+    (edits_file := site.folder / f"{name}-edits.json").write_text(json.dumps(asdict(edits)))
+    arguments = ["-m", post_renderer.__name__, str(edits_file)]
+    given = [values, edits.config_text, edits.config_changes]
     _helm(
         site,
         *("upgrade", "--install", name, chart, "--namespace", namespace, "--create-namespace", "--values", "-"),
         *("--post-renderer", sys.executable, *(f"--post-renderer-args={argument}" for argument in arguments)),
         stdin=json.dumps(values),
+        conceal=functools.partial(without_values, values=given, but=(name, namespace)),
     )
 
 
@@ -29,10 +36,10 @@ def chart_definitions(site: Site, chart: Path) -> list[Obj]:
     return parse_objects(_helm(site, "show", "crds", chart), str(chart))
 
 
-def _helm(site: Site, *arguments: str | Path, stdin: str = "") -> str:
+def _helm(site: Site, *arguments: str | Path, **options: Any) -> str:
     home = str(site.folder / "helm")
     # The user's own Helm settings could point it at another cluster.
     env = {f"HELM_KUBE{part}": "" for part in ("APISERVER", "CONTEXT", "TOKEN", "CAFILE", "ASUSER", "ASGROUPS")}
     env |= {f"HELM_{part}_HOME": home for part in ("CACHE", "CONFIG", "DATA")}
     env |= {"HELM_DRIVER": "secret", "KUBECACHEDIR": home, "KUBECONFIG": str(site.api.kubeconfig)}
-    return run([site.artifacts.get(*tools.NEED_HELM).program("helm"), *arguments], stdin=stdin, env=env, timeout=300)
+    return run([site.artifacts.get(*tools.NEED_HELM).program("helm"), *arguments], env=env, timeout=300, **options)

@@ -4,22 +4,24 @@ import base64
 import hashlib
 import io
 import json
-import time
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
+from http.client import responses
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urljoin, urlsplit
 
 import requests
 import tenacity
+import urllib3
 
 from gpurepro.artifacts.parallel import pause
 from gpurepro.artifacts.progress import say
 from gpurepro.artifacts.release.hosts import Hosts, Transient
 from gpurepro.artifacts.release.settings import Settings
+from gpurepro.concealing import without_credentials
 from gpurepro.errors import Unavailable
 
 ATTEMPTS = 4
@@ -60,22 +62,30 @@ class Client:
         received = self._transfer(url, headers, body, _LARGEST_DOCUMENT)
         return body.getvalue(), received
 
+    def parse_json(self, url: str, body: bytes) -> Any:
+        try:
+            return json.loads(body)
+        except ValueError:
+            raise Unavailable(f"{self.settings.shown(url)}: the answer is not JSON") from None
+
     def download(self, url: str, headers: Mapping[str, str], target: Path) -> Received:
         with target.open("wb") as file:
             return self._transfer(url, headers, file, _LARGEST_FILE)
 
     def _transfer(self, url: str, headers: Mapping[str, str], sink: BinaryIO, limit: int) -> Received:
+        shown = self.settings.shown(url)
+
         def attempt() -> Received:
             sink.seek(0)
             sink.truncate()
             with self._open(url, headers) as response:
-                return _copy(url, response, sink, limit)
+                return _copy(shown, response, sink, limit)
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Transient),
             stop=tenacity.stop_after_attempt(ATTEMPTS),
             wait=_wait,
-            before_sleep=lambda state: say(f"  {shown(url)}: {_failure(state)}; again in {state.upcoming_sleep:.0f} s"),
+            before_sleep=lambda state: say(f"  {shown}: {_failure(state)}; again in {state.upcoming_sleep:.0f} s"),
             sleep=pause,
             reraise=True,
         )
@@ -98,10 +108,11 @@ class Client:
                     yield response
                     return
             url = next_hop(url, response.headers["Location"])
-        raise Unavailable(f"{shown(asked)}: too many redirects")
+        raise Unavailable(f"{self.settings.shown(asked)}: too many redirects")
 
     def _check(self, asked: str, response: requests.Response, at_home: bool) -> None:
-        code, status = response.status_code, f"{response.status_code} {response.reason}"
+        code, shown = response.status_code, self.settings.shown(asked)
+        status = f"{code} {responses.get(code, '')}".strip()  # the server's own words may repeat what it was sent
         retry_after = seconds_to_wait(response.headers.get("Retry-After", ""))
         # GitHub reports some of its rate limits as 403.
         if code in (408, 429, 500, 502, 503, 504) or (code == 403 and retry_after is not None):
@@ -110,25 +121,25 @@ class Client:
             raise Transient(response.url, status, retry_after)
         if code == 401 and at_home:
             advice = "were refused" if self.login(asked) else "can be set in GPUREPRO_CREDENTIALS"
-            message = f"{shown(asked)}: {status}; credentials for {urlsplit(asked).netloc} {advice}"
+            message = f"{shown}: {status}; credentials for {urlsplit(asked).netloc} {advice}"
             raise Challenge(message, response.headers.get("WWW-Authenticate", ""))
         if code != 200:
-            raise Unavailable(f"{shown(asked)}: {status}")
+            raise Unavailable(f"{shown}: {status}")
         if response.headers.get("Content-Type", "").startswith("text/html"):
-            raise Unavailable(f"{shown(asked)}: the answer is a web page, perhaps a proxy's or a login page")
+            raise Unavailable(f"{shown}: the answer is a web page, perhaps a proxy's or a login page")
 
 
-def _copy(url: str, response: requests.Response, sink: BinaryIO, limit: int) -> Received:
+def _copy(shown: str, response: requests.Response, sink: BinaryIO, limit: int) -> Received:
     digest = hashlib.sha256()
     # Some servers call a .tgz file gzip-encoded, and decoding would then change it.
-    for chunk in response.raw.stream(1 << 16, decode_content=not url.endswith("gz")):
+    for chunk in response.raw.stream(1 << 16, decode_content=not shown.endswith("gz")):
         pause(0)
         digest.update(chunk)
         sink.write(chunk)
         if sink.tell() > limit:
-            raise Unavailable(f"{shown(url)}: larger than the limit of {limit >> 20} MiB")
+            raise Unavailable(f"{shown}: larger than the limit of {limit >> 20} MiB")
     if not sink.tell():
-        raise Unavailable(f"{shown(url)}: the answer is empty")
+        raise Unavailable(f"{shown}: the answer is empty")
     return Received(f"sha256:{digest.hexdigest()}", response.headers, response.links.get("next", {}).get("url"))
 
 
@@ -143,12 +154,9 @@ def _wait(state: tenacity.RetryCallState) -> float:
 
 
 def seconds_to_wait(retry_after: str) -> float | None:
-    """Retry-After holds seconds or a date."""
     try:
-        if retry_after.strip().isdecimal():
-            return float(retry_after)
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    except (ValueError, OverflowError):
+        return urllib3.Retry().parse_retry_after(retry_after)
+    except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
         return None
 
 
@@ -156,19 +164,10 @@ def next_hop(url: str, location: str) -> str:
     """An address that a server sends us to. It may not be less protected than the server's own."""
     try:
         target = urljoin(url, location)
-        if urlsplit(target).scheme in ("https", urlsplit(url).scheme) and urlsplit(target).hostname:
-            return target
+        parts = urlsplit(target)
+        if parts.scheme in ("https", urlsplit(url).scheme) and parts.hostname and parts.port != 0:
+            return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()  # a login in it is never sent
     except ValueError:
         pass
-    raise Unavailable(f"{shown(url)} points to {shown(location)[:200]}, which is not an HTTPS address")
-
-
-def parse_json(url: str, body: bytes) -> Any:
-    try:
-        return json.loads(body)
-    except ValueError:
-        raise Unavailable(f"{shown(url)}: the answer is not JSON") from None
-
-
-def shown(url: str) -> str:
-    return url.partition("?")[0]
+    where = without_credentials(location)[:200] if re.match(r"\w+://\S*$", location) else "something"
+    raise Unavailable(f"{without_credentials(url)} points to {where}, which is not an HTTPS address")

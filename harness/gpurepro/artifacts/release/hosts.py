@@ -12,6 +12,7 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import HTTPError, MaxRetryError
 
+from gpurepro.concealing import without_credentials
 from gpurepro.errors import Unavailable
 
 CONNECT_SECONDS = 4.0
@@ -48,6 +49,9 @@ class Hosts:
                     self._answered.add(host)
                     yield response
         except (requests.RequestException, HTTPError) as error:
+            if isinstance(error, ValueError):  # an address that cannot be parsed, which the error would quote
+                whose = "its proxy's address, or its own," if _proxied(url) else "its address"
+                raise self.give_up(url, f"cannot be reached: {whose} is not valid") from None
             never_connected = isinstance(error, requests.Timeout) or isinstance(_first(error), MaxRetryError)
             if never_connected and host not in self._answered:
                 raise self.give_up(url, f"cannot be reached: {_reason(error)}") from None
@@ -118,4 +122,4 @@ def _reason(error: BaseException) -> str:
         error = inner
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"{error.verify_message}; to trust a private CA, set GPUREPRO_CA_BUNDLE"
-    return (getattr(error, "strerror", None) or str(error))[:200] + through
+    return without_credentials(getattr(error, "strerror", None) or str(error))[:200] + through

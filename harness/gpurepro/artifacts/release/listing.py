@@ -2,7 +2,7 @@
 
 import re
 
-from gpurepro.artifacts.release.client import Client, parse_json
+from gpurepro.artifacts.release.client import Client
 from gpurepro.artifacts.release.origins import GitHubReleases, ImageTags, Listing, NewestPatch
 from gpurepro.artifacts.release.registry import Repository
 from gpurepro.errors import Unavailable
@@ -39,7 +39,7 @@ def _on_github(client: Client, repository: str, series: Version | None) -> list[
     for page in range(1, _MOST_GITHUB_PAGES + 1):
         url = client.settings.file_url(f"https://api.github.com/repos/{repository}/releases?per_page=100&page={page}")
         body, received = client.read(url, client.login(url))
-        if not isinstance(entries := parse_json(url, body), list):
+        if not isinstance(entries := client.parse_json(url, body), list):
             raise Unavailable(f"GitHub's answer for {repository} is not a list of releases")
         published = [entry for entry in entries if not dig(entry, "draft") and not dig(entry, "prerelease")]
         found += releases([str(dig(entry, "tag_name")) for entry in published])

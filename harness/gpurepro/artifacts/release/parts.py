@@ -34,25 +34,26 @@ class Assembly:
     def _add_file(self, part: ReleaseFile, download: Path) -> None:
         upstream = self._filled(part.url)
         url = self.client.settings.file_url(upstream)
+        shown = self.client.settings.shown(url)
         expected = part.sha256 and self._published(self._filled(part.sha256, url=upstream), upstream)
         received = self.client.download(url, self.client.login(url), download)
         if not expected:
             if "Content-Length" not in received.headers and "Transfer-Encoding" not in received.headers:
-                raise Unavailable(f"{url} came with no length and has no checksum, so it may be cut short")
-            self.first_seen.compare(upstream, received.digest)
+                raise Unavailable(f"{shown} came with no length and has no checksum, so it may be cut short")
         elif received.digest != expected:
-            raise ChecksumMismatch(f"{url} should have {expected}, but what came has {received.digest}")
+            raise ChecksumMismatch(f"{shown} should have {expected}, but what came has {received.digest}")
         target = self._target(part.save_as)
         if part.member:
-            _extract(url, Layers([functools.cache(lambda: Layer(download))]), self._filled(part.member), target)
+            _extract(shown, Layers([functools.cache(lambda: Layer(download))]), self._filled(part.member), target)
         else:
             download.rename(target)
+        self.first_seen.compare(upstream, received.digest)  # a checksum can be replaced along with its file
 
     def _published(self, sums: str, upstream: str) -> str:
         url, name = self.client.settings.file_url(sums), upstream.rpartition("/")[2]
         if digest := published_digest(decode(self.client.read(url, self.client.login(url))[0]), name):
             return digest
-        raise Unavailable(f"{url} has no checksum for {name}")
+        raise Unavailable(f"{self.client.settings.shown(url)} has no checksum for {name}")
 
     def _add_image(self, part: ReleaseImage, scratch: Path) -> None:
         reference = self._filled(part.reference)

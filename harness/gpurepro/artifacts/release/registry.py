@@ -10,7 +10,8 @@ from urllib.parse import urlencode, urlsplit
 from requests.utils import parse_dict_header
 
 from gpurepro.artifacts.recipe import Platform
-from gpurepro.artifacts.release.client import Challenge, Client, Received, next_hop, parse_json
+from gpurepro.artifacts.release.client import Challenge, Client, Received, next_hop
+from gpurepro.concealing import without_credentials
 from gpurepro.errors import ChecksumMismatch, Unavailable
 from gpurepro.objects import dig
 
@@ -35,6 +36,7 @@ class Repository:
     def __init__(self, client: Client, name: str) -> None:
         self._client = client
         self._url = client.settings.repository_url(name)
+        self._shown = client.settings.shown(self._url)
         self._authorization: dict[str, str] = {}
 
     def tags(self) -> list[str]:
@@ -47,7 +49,7 @@ class Repository:
                 return tags
             # The link's path may be that of the registry behind a mirror or a redirect.
             query = "?" + received.next_page.partition("?")[2]
-        raise Unavailable(f"{self._url}: its list of tags does not end")
+        raise Unavailable(f"{self._shown}: its list of tags does not end")
 
     def image(self, tag: str, platform: Platform) -> Image:
         manifest, received = self._document(f"manifests/{tag}")
@@ -57,7 +59,7 @@ class Repository:
             fitting = [choice for choice in choices if _fits(dig(choice, "platform"), platform)]
             manifest, received = self._addressed("manifests", fitting[0]) if fitting else (None, received)
         if manifest is None or not _fits(self._addressed("blobs", dig(manifest, "config"))[0], platform):
-            raise Unavailable(f"{self._url}: {tag} has no image for {platform}")
+            raise Unavailable(f"{self._shown}: {tag} has no image for {platform}")
         return Image(received.digest, tuple(self._digest_in(layer) for layer in _listed(manifest, "layers")))
 
     def download(self, digest: str, target: Path) -> None:
@@ -74,17 +76,17 @@ class Repository:
         body, received = self._authorized(lambda login: self._client.read(url, accept | login))
         if digest:
             self._verify(path, digest, received)
-        return parse_json(url, body), received
+        return self._client.parse_json(url, body), received
 
     def _digest_in(self, descriptor: Any) -> str:
         digest = str(dig(descriptor, "digest"))
         if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
-            raise Unavailable(f"{self._url}: a manifest lacks a SHA-256 digest for one of its parts")
+            raise Unavailable(f"{self._shown}: a manifest lacks a SHA-256 digest for one of its parts")
         return digest
 
     def _verify(self, path: str, digest: str, received: Received) -> None:
         if received.digest != digest:
-            raise ChecksumMismatch(f"{self._url}/{path} should have {digest}, but what came has {received.digest}")
+            raise ChecksumMismatch(f"{self._shown}/{path} should have {digest}, but what came has {received.digest}")
 
     def _authorized(self, request: Callable[[dict[str, str]], Value]) -> Value:
         """Any request may be challenged, since a token can expire in the middle of a pull."""
@@ -105,12 +107,12 @@ class Repository:
         query = urlencode({"service": asked.get("service") or "", "scope": scope})
         url = f"{next_hop(self._url, realm)}{'&' if '?' in realm else '?'}{query}"
         try:
-            answer = parse_json(url, self._client.read(url, login)[0])
+            answer = self._client.parse_json(url, self._client.read(url, login)[0])
         except Challenge:
             raise challenge from None  # it names the registry, which is the host that credentials are set for
         token = dig(answer, "token") or dig(answer, "access_token")
         if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
-            raise Unavailable(f"{realm} gave no token")
+            raise Unavailable(f"{without_credentials(realm)} gave no token")
         return {"Authorization": f"Bearer {token}"}
 
 

@@ -19,7 +19,7 @@ _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END
 
 @dataclass(frozen=True)
 class Settings:
-    mirrors: Mapping[str, str]
+    mirrors: Mapping[str, str] = field(repr=False)
     credentials: Mapping[str, str] = field(repr=False)
     """Host to USER:PASSWORD."""
     authorities: str = field(repr=False)
@@ -48,6 +48,16 @@ class Settings:
 
     def credentials_for(self, url: str) -> str | None:
         return self.credentials.get(_canonical(urlsplit(url).netloc))
+
+    def shown(self, url: str) -> str:
+        """For a message. A query or a mirror's path may hold a token, so only upstream's path is kept."""
+        url = url.partition("?")[0]
+        for mirror in sorted(self.mirrors.values(), key=len, reverse=True):
+            scheme, host, path, *_ = urlsplit(mirror.rstrip("/"))
+            for root in (f"{scheme}://{host}", f"{scheme}://{host}/v2"):
+                if path and url.startswith(f"{root}{path}/"):
+                    return f"{root}/...{url.removeprefix(root + path)}"
+        return url
 
     def _base(self, host: str) -> str:
         if mirror := self.mirrors.get(_canonical(host)):

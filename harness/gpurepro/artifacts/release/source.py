@@ -4,6 +4,7 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gpurepro.artifacts.cache import Cache
 from gpurepro.artifacts.parallel import side_by_side
 from gpurepro.artifacts.recipe import Recipe
 from gpurepro.artifacts.release.checksums import FirstSeen
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 class ReleaseSource:
     name = "release"
 
-    def __init__(self, digests: Path) -> None:
-        self._first_seen = FirstSeen(digests)
+    def __init__(self, cache: Cache) -> None:
+        self._first_seen = FirstSeen(cache)
         self._settings = Settings.from_environment()
         self._shared: Client | None = None
         self._sharing = threading.Lock()
