@@ -36,6 +36,11 @@ CASES = {
     "Kubernetes 1.30, to be exact GKE 1.30.5-gke.1014001": "kubernetes=1.30.5?",
     "We upgraded LeaderWorkerSet from 0.7.0 to 0.8.0.": "lws=0.7.0>0.8.0?",
     "It began when we went from Kueue 0.16.2 to Kueue 0.17.0.": "kueue=0.16.2>0.17.0?",
+    "Would upgrading Kueue from 0.17.0 to 0.19.1 help?": "kueue=0.17.0?",
+    "We plan to move our LWS 0.7.0 -> 0.8.0 in May.": "lws=0.7.0?",
+    "Is it safe to go from Kueue 0.16.2 to 0.17.0?": "kueue=0.16.2?",
+    "Can it be that after upgrading LWS from 0.7.0 to 0.8.0 pods restart?": "lws=0.7.0>0.8.0?",
+    "I can see restarts following the LWS 0.7.0 -> 0.8.0 upgrade.": "lws=0.7.0>0.8.0?",
     "lws 0.5.0 \u2192 0.6.0": "lws=0.5.0>0.6.0?",
     "It worked on Kueue 0.16.0 and is fixed in Kueue 0.19.1, but we have Kueue 0.17.0.": "kueue=0.17.0?",
     "It needs Kubernetes 1.27, the docs say Kubernetes 1.26+.": "",
@@ -76,7 +81,7 @@ def test_versions_are_found_and_guesses_marked(read, text, expected):
 def test_a_version_has_its_evidence_and_cce_its_revision(read):
     found = read("Hello,\nhere it is:\nServer Version: v1.29.10-r10-29.0.4\n").versions["cce"]
     assert (found.revision, found.evidence.place.line) == (10, 3)
-    assert "Server Version: v1.29.10-r10" in found.evidence.quote
+    assert found.evidence.quote == "kubernetes 1.29.10"
 
 
 @settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])

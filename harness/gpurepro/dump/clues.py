@@ -9,7 +9,7 @@ from itertools import accumulate, groupby
 
 from gpurepro.dump.mentions import VERSION, Trust, image_version, mentions_in
 from gpurepro.dump.model import ComponentVersion, Excerpt, Found, Passage, Place, Table
-from gpurepro.objects import Obj, describe, dig
+from gpurepro.objects import Obj, dig
 from gpurepro.versions import Version
 
 # These keep out the numbers of charts, vendors' operators and client libraries that share a component's name.
@@ -54,22 +54,21 @@ class Clues:
         server = value.get("serverVersion") or value.get("info") or value
         spelled = dig(server, "gitVersion")
         if isinstance(spelled, str) and (server is not value or "major" in value):
-            self._add("kubernetes", spelled, Trust.SERVER, Excerpt.of(f"server's gitVersion {spelled}", place))
+            self._add("kubernetes", spelled, Trust.SERVER, place)
             return True
         return "clientVersion" in value
 
     def from_log(self, line: str, place: Place, log_name: str, ahead: Callable[[int], str]) -> None:
         for component, pattern in _LOGGED:
             if match := pattern.search(line):
-                self._add(component, match[1], Trust.LOG, Excerpt.of(line, place, match))
+                self._add(component, match[1], Trust.LOG, place)
         if match := _GIT_VERSION.search(line):
             # Many controllers log this same line. The configuration after it, or the log's name, tells whose it is.
             following = ahead(16384).partition("==== END")[0]
-            evidence = Excerpt.of(line, place, match)
             if owner := _OWN_CONFIGURATION.search(following) or _OWN_NAME.search(log_name):
-                self._add(owner[1], match[1], Trust.LOG, evidence)
+                self._add(owner[1], match[1], Trust.LOG, place)
             elif owner := _OWN_API.search(following):
-                self._add(owner[1].replace("leaderworkerset", "lws"), match[1], Trust.HINT, evidence)
+                self._add(owner[1].replace("leaderworkerset", "lws"), match[1], Trust.HINT, place)
 
     def versions(
         self, objects: Iterable[Found], tables: Iterable[Table], text: Iterable[Passage]
@@ -88,9 +87,11 @@ class Clues:
                 versions["cce"] = self._best("kubernetes", on_cce)
         return versions
 
-    def _add(self, component: str, spelled: str, trust: Trust, evidence: Excerpt, previous: str | None = None) -> None:
+    def _add(self, component: str, spelled: str, trust: Trust, place: Place, previous: str | None = None) -> None:
         if version := _plausible(component, spelled):
             guess = trust <= Trust.KUBELET or bool(_BETWEEN_RELEASES.search(spelled))
+            # The text around a version may be anything, such as the next environment variable.
+            evidence = Excerpt(f"{component} {version}", place)
             found = ComponentVersion(version, spelled[:80], evidence, guess, _plausible(component, previous or ""))
             self._clues.setdefault(component, {}).setdefault((trust, spelled, previous), _Clue(trust, found))
             self._votes[component, trust, version] += 1
@@ -116,17 +117,15 @@ class Clues:
     def _from_object(self, found: Found) -> None:
         obj = found.obj
         if spelled := dig(obj, "status", "nodeInfo", "kubeletVersion"):
-            evidence = Excerpt.of(f"{describe(obj)} has kubelet {spelled}", found.place)
-            self._add("kubernetes", str(spelled), Trust.KUBELET, evidence)
+            self._add("kubernetes", str(spelled), Trust.KUBELET, found.place)
         containers = dig(obj, "spec", "template", "spec", "containers") or dig(obj, "spec", "containers")
         for container in containers if isinstance(containers, list) else ():
-            image = str(dig(container, "image"))
-            if not (tagged := image_version(image)):
+            if not (tagged := image_version(str(dig(container, "image")))):
                 continue
             component, spelled = tagged
             if found.kind != "ReplicaSet" or dig(obj, "spec", "replicas") != 0:
                 trust = Trust.DEPLOYMENT if found.kind in ("Deployment", "StatefulSet") else Trust.POD
-                self._add(component, spelled, trust, Excerpt.of(f"{describe(obj)} has image {image}", found.place))
+                self._add(component, spelled, trust, found.place)
             elif version := _plausible(component, spelled):
                 self._retired.setdefault(component, []).append(
                     (str(dig(obj, "metadata", "creationTimestamp")), version)
@@ -136,16 +135,15 @@ class Clues:
         if table.kind not in ("Node", "HelmRelease") and "IMAGES" not in table.header:
             return
         for row in table.rows:
-            evidence = Excerpt.of(" ".join(row.cells.values()), row.place)
             if table.kind == "Node":
-                self._add("kubernetes", row["VERSION"], Trust.KUBELET, evidence)
+                self._add("kubernetes", row["VERSION"], Trust.KUBELET, row.place)
             elif tagged := image_version(row["IMAGES"]):
                 if row["DESIRED"] != "0":
-                    self._add(*tagged, Trust.POD, evidence)
+                    self._add(*tagged, Trust.POD, row.place)
             elif chart := _CHART.fullmatch(row["CHART"]):
                 # Argo CD's chart has its own numbering.
                 spelled = row["APP VERSION"] if _NUMBER.match(row["APP VERSION"]) or chart[1] == "argo-cd" else chart[2]
-                self._add(_CHART_NAMES.get(chart[1], chart[1]), spelled, Trust.INSTALLER, evidence)
+                self._add(_CHART_NAMES.get(chart[1], chart[1]), spelled, Trust.INSTALLER, row.place)
 
     def _from_text(self, passages: Sequence[Passage]) -> None:
         # A form's question and its answer can be separate paragraphs.
@@ -156,8 +154,8 @@ class Clues:
             passage = passages[index]
             at = max(0, mention.match.end() - starts[index] - len(mention.spelled) - 1)
             spot = re.compile(re.escape(mention.spelled)).search(passage.text, at, at + 100)
-            evidence = passage.excerpt(spot) if spot else Excerpt.of(passage.text, passage.place)
-            self._add(mention.component, mention.spelled, mention.trust, evidence, mention.previous)
+            place = passage.excerpt(spot).place if spot else passage.place
+            self._add(mention.component, mention.spelled, mention.trust, place, mention.previous)
 
 
 def _plausible(component: str, spelled: str) -> Version | None:

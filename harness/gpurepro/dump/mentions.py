@@ -63,6 +63,13 @@ _NOT_RUNNING_BEFORE = re.compile(
     r"|would|docs? (?:for|of)) $",
     re.IGNORECASE,
 )
+# What leads up to an upgrade that is only asked about or planned.
+_NOT_YET = re.compile(
+    r"\b(?:would|will|should|could|can|might|if|whether|before|safe|ok|worth|plan(?:s|ning)?|considering|thinking"
+    r"|wants?|intend|going to|about to|how do|how to) "
+    r"(?:(?:(?!after|since|when|because)\w+ ){0,3}(?:upgrad|updat|bump|mov|go|switch)(?:e|ing)? (?:\w+ ){0,3})?$",
+    re.IGNORECASE,
+)
 _NOT_RUNNING_AFTER = re.compile(r"\+|%| (?:or|and) (?:later|newer|above|higher)| (?:[GMT]i?B|hours|minutes|times)\b")
 _SERVER = re.compile(
     rf"Server Version: ?(?:version\.Info ?\{{[^{{}}]{{0,80}}?GitVersion: ?\")?({VERSION})", re.IGNORECASE
@@ -118,6 +125,8 @@ def _named(text: str, name: re.Match[str]) -> Mention | None:
     if reversed_order:
         return Mention(component, reversed_order[1], Trust.PROSE, name)
     assert after
+    if after["second"] and _NOT_YET.search(before):
+        return Mention(component, after["first"], Trust.PROSE, after)
     if after["second"]:
         return Mention(component, after["second"], Trust.UPGRADE, after, previous=after["first"])
     if _NOT_RUNNING_BEFORE.search(before) or _NOT_RUNNING_AFTER.match(text, after.end()):
