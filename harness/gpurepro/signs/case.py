@@ -30,6 +30,7 @@ class Case:
         self._worked_out: dict[object, Any] = {}
         # Signs ask these once for each of thousands of pods.
         self._affirmed_in = cache(lambda pattern, story: _affirmed(pattern, self._stories[story]))
+        self._told = cache(self._first_story)
         self._said = cache(self._first_match)
         self._is_pasted = cache(lambda pattern: bool(re.search(pattern, self._pasted, re.IGNORECASE)))
 
@@ -48,8 +49,9 @@ class Case:
         return next(iter(candidates.values()), None)
 
     def row(self, kind: str, namespace: str, name: str) -> Row | None:
-        rows = self._rows.get((kind, name), ())
-        return next((row for row in reversed(rows) if not namespace or row["NAMESPACE"] in ("", namespace)), None)
+        """The last that fits. An empty namespace, here or in the table, matches any."""
+        keys = [(kind, name, each) for each in ((namespace, "") if namespace else (None,))]
+        return max((self._rows[key] for key in keys if key in self._rows), default=(0, None))[1]
 
     def pods_of(self, namespace: str, kind: str, name: str) -> list[Found]:
         return self._pods.get((namespace, kind, name), [])
@@ -72,10 +74,7 @@ class Case:
 
     def told(self, *patterns: str, unless: str = "") -> Excerpt | None:
         """Where a person's text has the first pattern, if that file has all of them and none is denied."""
-        for story in range(len(self._stories)):
-            if all(self._affirmed_in(each, story) for each in patterns):
-                return None if unless and self._affirmed_in(unless, story) else self._affirmed_in(patterns[0], story)
-        return None
+        return self._told(patterns, unless)
 
     def says(self, pattern: str) -> Excerpt | None:
         """Like `told`, for a pattern that holds its own negation."""
@@ -84,6 +83,12 @@ class Case:
     def mentions(self, pattern: str) -> bool:
         """Whether a ticket has it anywhere: in its prose and not denied, or in what was pasted into it."""
         return bool(self.told(pattern)) or self._is_pasted(pattern)
+
+    def _first_story(self, patterns: tuple[str, ...], unless: str) -> Excerpt | None:
+        for story in range(len(self._stories)):
+            if all(self._affirmed_in(each, story) for each in patterns):
+                return None if unless and self._affirmed_in(unless, story) else self._affirmed_in(patterns[0], story)
+        return None
 
     def _first_match(self, pattern: str) -> Excerpt | None:
         return next((each for story in self._stories for each in self.dump.search(f"(?i){pattern}", story)), None)
@@ -148,12 +153,10 @@ class Case:
         return index
 
     @cached_property
-    def _rows(self) -> dict[tuple[str, str], list[Row]]:
-        index = defaultdict(list)
-        for table in self.dump.tables:
-            for row in table.rows:
-                index[table.kind, row.name].append(row)
-        return index
+    def _rows(self) -> dict[tuple[str, str, str | None], tuple[int, Row]]:
+        """Each with its position, under its namespace and under None."""
+        rows = enumerate((table.kind, row) for table in self.dump.tables for row in table.rows)
+        return {(kind, row.name, each): (at, row) for at, (kind, row) in rows for each in (row["NAMESPACE"], None)}
 
     @cached_property
     def _pods(self) -> dict[tuple[str, str, str], list[Found]]:

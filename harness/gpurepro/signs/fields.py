@@ -3,16 +3,20 @@
 import re
 from collections import Counter
 from datetime import UTC, datetime
+from decimal import ROUND_UP, Decimal
 from fractions import Fraction
+from functools import lru_cache
 
-from gpurepro.dump import Excerpt, Found, Row
+from gpurepro.dump import Event, Excerpt, Found, Row
 from gpurepro.objects import Obj, describe, dig
 
-_QUANTITY = r"(\d{1,20}(?:\.\d{1,9})?)(m|k|[KMGTP]i|[MGTP])?"
-_MULTIPLES = {"": Fraction(1), "m": Fraction(1, 1000), "k": Fraction(1000)} | {
-    letter + suffix: Fraction(base**power)
-    for power, letter in enumerate("KMGTP", 1)
-    for suffix, base in (("", 1000), ("i", 1024))
+# Kubernetes caps a quantity here, and `1e999999999` would take minutes to turn into a whole number.
+_LARGEST_QUANTITY = 2**63
+_NANO = Decimal("1e-9")
+# A table can have any column, such as one made of environment variables or of images with a registry's password.
+_QUOTED_COLUMNS = {
+    *("NAMESPACE", "NAME", "KIND", "READY", "STATUS", "RESTARTS", "AGE", "COMPLETIONS", "ENDPOINTS"),
+    *("QUEUE", "QUEUE-NAME", "RESERVED IN", "ADMITTED BY", "ADMITTED", "FINISHED", "REVISION", "CHART"),
 }
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
@@ -38,8 +42,19 @@ def number(value: object, *path: str | int) -> int:
 
 
 def quantity(value: object) -> Fraction:
-    match = re.fullmatch(_QUANTITY, str(value))
-    return Fraction(match[1]) * _MULTIPLES[match[2] or ""] if match else Fraction(0)
+    """Zero for what is none."""
+    return _quantity(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _quantity(text: str) -> Fraction:
+    from kubernetes.utils import parse_quantity
+
+    try:
+        amount = parse_quantity(text)
+        return Fraction(amount.quantize(_NANO, ROUND_UP)) if abs(amount) <= _LARGEST_QUANTITY else Fraction(0)
+    except (ValueError, ArithmeticError):
+        return Fraction(0)
 
 
 def requests(pod_spec: object, containers: str = "containers") -> Counter[str]:
@@ -95,4 +110,10 @@ def cite(found: Found, fact: str) -> Excerpt:
 
 
 def cite_row(row: Row) -> Excerpt:
-    return Excerpt.of(" ".join(row.cells.values()), row.place)
+    return Excerpt.of(" ".join(cell for column, cell in row.cells.items() if column in _QUOTED_COLUMNS), row.place)
+
+
+def cite_event(event: Event, fact: str = "") -> Excerpt:
+    """Without its message, which can repeat anything that a manifest holds."""
+    about = f"on {event.kind} {event.name}" if event.name else ""
+    return Excerpt.of(f"event {event.reason} {about} {fact}", event.place)

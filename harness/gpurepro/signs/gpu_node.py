@@ -2,13 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gpurepro.dump import Excerpt, Found
 from gpurepro.objects import dig
 from gpurepro.signs.case import Case
 from gpurepro.signs.complaints import About, Complaint, complaints
-from gpurepro.signs.fields import annotations, cite, cite_row, items, labels, number, owner, phase, requests, word
+from gpurepro.signs.fields import (
+    annotations,
+    cite,
+    cite_event,
+    cite_row,
+    items,
+    labels,
+    number,
+    owner,
+    phase,
+    requests,
+    word,
+)
 from gpurepro.signs.model import Basis, Hit, sign
 
 _REFUSED = "UnexpectedAdmissionError"
@@ -85,7 +97,7 @@ def refused_after_kubelet_restart(case: Case) -> Iterator[Hit]:
 
 
 def _reboot(case: Case) -> Excerpt | None:
-    events = (Excerpt.of(each.message, each.place) for each in case.dump.events if each.reason == "Rebooted")
+    events = (cite_event(each) for each in case.dump.events if each.reason == "Rebooted")
     return next(events, None) or case.told(_REBOOT)
 
 
@@ -104,12 +116,21 @@ def _unexplained_refusal(case: Case) -> Excerpt | None:
 
 
 def _has_device_init_container(case: Case, refusal: Complaint) -> Excerpt | None:
-    shown = refusal.found and dig(refusal.found.obj, "spec", "containers")
-    for pod in [refusal.found] if refusal.found and shown else [] if case.is_survey else case.dump.objects:
-        spec = dig(pod.obj, "spec", "template", "spec") or dig(pod.obj, "spec")
+    if refusal.found and dig(refusal.found.obj, "spec", "containers"):
+        return _device_init_container([refusal.found])
+    return case.once(_device_init_container_in_ticket)
+
+
+def _device_init_container_in_ticket(case: Case) -> Excerpt | None:
+    return _device_init_container(() if case.is_survey else case.dump.objects) or case.told(r"init ?-?container")
+
+
+def _device_init_container(objects: Iterable[Found]) -> Excerpt | None:
+    for found in objects:
+        spec = dig(found.obj, "spec", "template", "spec") or dig(found.obj, "spec")
         if device := next((name for name in requests(spec, "initContainers") if "/" in name), None):
-            return cite(pod, f"has an init container that asks for {device}")
-    return None if shown else case.told(r"init ?-?container")
+            return cite(found, f"has an init container that asks for {device}")
+    return None
 
 
 def _was_still_running(case: Case, refusal: Complaint) -> bool:
@@ -189,7 +210,7 @@ def refused_vgpu_pods_pile_up(case: Case) -> Iterator[Hit]:
                 piles[(pod.namespace, *owner(pod))].append(pod)
     for pods in piles.values():
         if len(pods) >= _PILE:
-            fact = f"is one of {len(pods)} vGPU pods that are {_REFUSED}: {word(pods[0].obj, 'status', 'message')}"
+            fact = f"is one of {len(pods)} vGPU pods that are {_REFUSED}"
             yield Hit(Basis.SHOWN, (cite(pods[0], fact), *table))
     if case.surveys("Pod") or case.mentions(_OTHER_CAUSES):
         return

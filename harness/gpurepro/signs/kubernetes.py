@@ -43,9 +43,10 @@ def resumed_job_still_suspended(case: Case) -> Iterator[Hit]:
                 yield Hit(Basis.SHOWN if proof else Basis.TOLD, (fact, *proof))
     if case.surveys("Job"):
         return
+    owners = set(map(owner, case.dump.of_kind("Pod")))
     for name, refusal in refusals.items():
         job_shown = case.named("Job", "", name)
-        has_ended = case.surveys("Pod") and not any(owner(pod) == ("Job", name) for pod in case.dump.of_kind("Pod"))
+        has_ended = case.surveys("Pod") and ("Job", name) not in owners
         if not has_ended and not (job_shown and job_shown.conditions):
             yield refusal.hit()
     running = {

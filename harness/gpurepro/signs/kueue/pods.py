@@ -8,18 +8,30 @@ from gpurepro.dump import Event, Excerpt, Found
 from gpurepro.objects import dig, is_true, uid_of
 from gpurepro.signs.case import Case
 from gpurepro.signs.complaints import UNSCHEDULED_POD, WORKLOAD, Complaint, complaints, has_quota, quoted
-from gpurepro.signs.fields import annotations, cite, cite_row, is_before, items, labels, mapping, owner, requests, word
+from gpurepro.signs.fields import (
+    annotations,
+    cite,
+    cite_event,
+    cite_row,
+    is_before,
+    items,
+    labels,
+    mapping,
+    owner,
+    requests,
+    word,
+)
 from gpurepro.signs.kueue.objects import (
     GPU,
     GROUP,
     QUEUE_LABEL,
     holds_quota,
     in_play,
-    tolerates,
     workloads,
     workloads_by_owner,
 )
 from gpurepro.signs.model import Basis, Hit, sign
+from gpurepro.signs.taints import TaintSets
 
 _SOLD_OUT = r"GCE out of resources|ZONE_RESOURCE_POOL_EXHAUSTED|InsufficientInstanceCapacity"
 _REFUSED = rf"Insufficient (?:[\w.-]{{1,100}}/[\w.-]{{1,63}}|cpu|memory)|had (?:untolerated )?taint|{_SOLD_OUT}"
@@ -85,7 +97,7 @@ def _admission(case: Case, pod: Found | None) -> Excerpt | None:
             if name and workload and holds_quota(workload):
                 return cite(workload, "is admitted")
             if started := case.once(_starts).get((pod.namespace, kind, name)):
-                return Excerpt.of(f"event on {kind} {name}: {started.message}", started.place)
+                return cite_event(started, "says that a ClusterQueue admitted it")
         if key := next((key for key in (*labels(pod), *annotations(pod)) if str(key).startswith(GROUP)), None):
             return cite(pod, f"is past Kueue, which gave it {key}" if key != QUEUE_LABEL else "is queued and ungated")
         if case.is_survey or (uid_of(pod.obj) and owner(pod)[0] in ("", "ReplicaSet", "DaemonSet")):
@@ -105,7 +117,7 @@ def _admission_in_ticket(case: Case) -> Excerpt | None:
     shown = (
         *(cite(each, "is admitted") for each in workloads(case) if has_quota(each.obj)),
         *(cite_row(row) for row in case.dump.rows("Workload") if WORKLOAD.row_is_well(row)),
-        *(Excerpt.of(each.message, each.place) for each in case.once(_starts).values()),
+        *(cite_event(each, "says that a ClusterQueue admitted it") for each in case.once(_starts).values()),
     )
     return shown[0] if shown else case.told(_ADMITTED)
 
@@ -116,9 +128,9 @@ def _is_kept_off(case: Case, refusal: Complaint) -> bool:
         return False
     spec = mapping(refusal.found.obj, "spec") if refusal.found else {}
     tolerations = items(spec, "tolerations")
-    pools = [taints for name in requests(spec) for taints in case.once(_gpu_node_taints).get(name, {}).values()]
-    if pools:
-        return not any(all(tolerates(tolerations, taint) for taint in taints) for taints in pools)
+    by_resource = case.once(_gpu_node_taints)
+    if by_resource and (pools := [by_resource[name] for name in requests(spec) if name in by_resource]):
+        return not any(each.any_tolerated(tolerations) for each in pools)
     if re.search(_GPU_TAINT, refusal.text):
         return True
     if "taint(s)" not in refusal.text or any(re.search(GPU, word(each, "key")) for each in tolerations):
@@ -127,9 +139,9 @@ def _is_kept_off(case: Case, refusal: Complaint) -> bool:
     return tainted or (not re.search(_NO_GPU, refusal.text) and case.mentions(GPU))
 
 
-def _gpu_node_taints(case: Case) -> dict[str, dict[str, list[dict[str, str]]]]:
-    """For each GPU resource, the distinct sets of lasting taints on the nodes that offer it."""
-    pools: dict[str, dict[str, list[dict[str, str]]]] = defaultdict(dict)
+def _gpu_node_taints(case: Case) -> dict[str, TaintSets]:
+    """For each GPU resource, the lasting taints on the nodes that offer it."""
+    pools = defaultdict(list)
     for node in case.dump.of_kind("Node"):
         taints = [
             taint
@@ -138,8 +150,8 @@ def _gpu_node_taints(case: Case) -> dict[str, dict[str, list[dict[str, str]]]]:
         ]
         for name, amount in mapping(node.obj, "status", "allocatable").items():
             if re.search(GPU, str(name)) and str(amount) != "0":
-                pools[name][str(taints)] = taints
-    return pools
+                pools[name].append(taints)
+    return {name: TaintSets(sets) for name, sets in pools.items()}
 
 
 @sign("PodsReady timeout", "PodsReadyTimeout")
@@ -165,15 +177,23 @@ def _evictions(case: Case) -> Iterator[tuple[Excerpt, str, str]]:
     for workload in (*workloads(case), *case.dump.of_kind("")):
         if not is_true(workload.obj, "PodsReady") and not is_true(workload.obj, "Finished"):
             for each in workload.conditions:
-                if re.search(_TIMEOUT, text := f"{word(each, 'reason')}: {word(each, 'message')}"):
-                    yield cite(workload, f"was evicted: {text}"), workload.namespace, owner(workload)[1]
+                if match := re.search(_TIMEOUT, f"{word(each, 'reason')}: {word(each, 'message')}"):
+                    yield cite(workload, f"was evicted: {match[0]}"), workload.namespace, owner(workload)[1]
     for event in () if case.surveys("Workload") else case.dump.events:
-        if re.search(_TIMEOUT, event.reason + event.message):
-            pods = case.pods_of(event.namespace, event.kind, event.name)
-            if not pods or not all(is_true(pod.obj, "Ready") for pod in pods):
-                yield Excerpt.of(f"event {event.reason}: {event.message}", event.place), event.namespace, event.name
+        match = re.search(_TIMEOUT, event.reason + event.message)
+        if match and not case.once(_all_ready).get((event.namespace, event.kind, event.name)):
+            yield cite_event(event, f"says {match[0]}"), event.namespace, event.name
     if not case.is_survey:
         yield from ((each.excerpt, "", "") for each in quoted([*case.text, *case.logs], _TIMEOUT))
+
+
+def _all_ready(case: Case) -> dict[tuple[str, str, str], bool]:
+    """For each owner of pods."""
+    ready: dict[tuple[str, str, str], bool] = {}
+    for pod in case.dump.of_kind("Pod"):
+        key = (pod.namespace, *owner(pod))
+        ready[key] = ready.get(key, True) and is_true(pod.obj, "Ready")
+    return ready
 
 
 def _unfinished_pulls(case: Case) -> dict[tuple[str, str], Excerpt]:
@@ -187,6 +207,6 @@ def _unfinished_pulls(case: Case) -> dict[tuple[str, str], Excerpt]:
             # A pull may end after its pod is deleted, but then no container starts.
             started = events.get("Started")
             if not started or is_before(started.last_seen, pulling.last_seen):
-                quote = Excerpt.of(f"event on Pod {name}: {pulling.message}, and no start after it", pulling.place)
+                quote = cite_event(pulling, "has no start after it")
                 pulls |= {(namespace, name.rsplit("-", cut)[0]): quote for cut in range(5)}
     return pulls

@@ -66,13 +66,10 @@ def passed_by_later_work(case: Case) -> Iterator[Hit]:
         if queue and word(queue.obj, "spec", "queueingStrategy") == "StrictFIFO":
             continue
         waits_since = word(condition(waiting.obj, "QuotaReserved"), "lastTransitionTime")
-        for later in holders:
+        if (later := holders.get(_priority(waiting))) and is_before(_created(waiting), _created(later)):
             admitted = word(condition(later.obj, "QuotaReserved"), "lastTransitionTime")
-            younger = is_before(_created(waiting), _created(later))
-            if younger and _priority(later) == _priority(waiting) and not is_before(admitted, waits_since):
-                fact = cite(later, f"is younger, and was admitted at {admitted}")
-                yield held.complaint.hit(fact, explains=True)
-                break
+            if not is_before(admitted, waits_since):
+                yield held.complaint.hit(cite(later, f"is younger, and was admitted at {admitted}"), explains=True)
     if not _only_quota_can_be_short(case) or _is_strict(case) or case.mentions(r"\bhigh(?:er)?[ -]prio"):
         return
     pairs = [pair for pair in _row_pairs(case) if is_before(pair[0]["AGE"], pair[1]["AGE"])]
@@ -90,8 +87,10 @@ def passed_by_later_work(case: Case) -> Iterator[Hit]:
 def behind_lower_priority(case: Case) -> Iterator[Hit]:
     """Work of lower priority holds the quota, and the ClusterQueue may preempt none of it."""
     for held, waiting, queue, holders in _queued(case):
-        lower = next((each for each in holders if _priority(each) < _priority(waiting)), None)
-        if lower and queue and word(queue.obj, "spec", "preemption", "withinClusterQueue") in ("", "Never"):
+        lower = next(iter(holders.values()), None)
+        if not lower or _priority(lower) >= _priority(waiting):
+            continue
+        if queue and word(queue.obj, "spec", "preemption", "withinClusterQueue") in ("", "Never"):
             yield held.complaint.hit(
                 cite(lower, f"holds quota at priority {_priority(lower)}, below {_priority(waiting)}"),
                 cite(queue, "has preemption.withinClusterQueue: Never"),
@@ -131,17 +130,17 @@ def ownerless_workload(case: Case) -> Iterator[Hit]:
             yield Hit(Basis.TOLD, (*filter(None, (orphaning, kept)), *_messages(case)), WAITING, explains=True)
 
 
-def _queued(case: Case) -> Iterator[tuple[Held, Found, Found | None, list[Found]]]:
+def _queued(case: Case) -> Iterator[tuple[Held, Found, Found | None, dict[int, Found]]]:
     """Each Workload that waits for quota, with its ClusterQueue and the Workloads that hold that quota."""
     for held in case.once(holds):
         if held.why is Hold.IN_USE and (waiting := held.complaint.found) and (name := queue_of(case, waiting)):
-            yield held, waiting, case.named("ClusterQueue", "", name), case.once(_notable_holders).get(name, [])
+            yield held, waiting, case.named("ClusterQueue", "", name), case.once(_notable_holders).get(name, {})
 
 
-def _notable_holders(case: Case) -> dict[str, list[Found]]:
-    """The youngest of each priority stands for the rest, which keeps a long queue quick."""
+def _notable_holders(case: Case) -> dict[str, dict[int, Found]]:
+    """By priority, lowest first. The youngest of each stands for the rest, which keeps a long queue quick."""
     return {
-        queue: list({_priority(each): each for each in sorted(holders, key=_created)}.values())
+        queue: {_priority(each): each for each in sorted(holders, key=lambda each: (_priority(each), _created(each)))}
         for queue, holders in holders_by_queue(case).items()
     }
 

@@ -36,7 +36,7 @@ def scheduling_refused(case: Case) -> Iterator[Hit]:
 def scheduling_objects_missing(case: Case) -> Iterator[Hit]:
     for found in case.dump.objects:
         if (created := condition(found.obj, _CREATED)).get("status") == "False":
-            fact = f"has {_CREATED}=False: {word(created, 'reason')}: {word(created, 'message')}"
+            fact = f"has {_CREATED}=False: {word(created, 'reason')}"
             yield Hit(Basis.SHOWN, (cite(found, fact),))
     for each in complaints(case, _NOT_CREATED, _LEADER_WORKER_SET):
         if not (each.found and condition(each.found.obj, _CREATED)) and case.mentions(f"{LWS}|{_CREATED}"):

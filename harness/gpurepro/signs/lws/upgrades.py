@@ -8,7 +8,7 @@ from gpurepro.dump import Excerpt, Found
 from gpurepro.objects import dig, is_deleting, is_true
 from gpurepro.signs.case import Case
 from gpurepro.signs.complaints import quoted
-from gpurepro.signs.fields import annotations, cite, cite_row, labels, number, word
+from gpurepro.signs.fields import annotations, cite, cite_event, cite_row, labels, number, word
 from gpurepro.signs.lws.objects import LWS, PREFIX
 from gpurepro.signs.model import Basis, Hit, sign
 
@@ -76,7 +76,7 @@ def _rollouts(case: Case) -> list[tuple[Found | None, Hit]]:
         if number(found.obj, "metadata", "generation") != 1:
             continue
         key, subject = (found.namespace, found.name), f"rollout of {found.namespace}/{found.name}"
-        event = tuple(Excerpt.of(f"event: {each.message}", each.place) for each in filter(None, [updates.get(key)]))
+        event = tuple(cite_event(each, "is for an updated LWS") for each in filter(None, [updates.get(key)]))
         if len(revisions[key]) > 1 or is_true(found.obj, "UpdateInProgress"):
             fact = cite(found, "has its first spec, generation 1, and its pods move to another revision")
             rollouts.append((found, Hit(Basis.SHOWN, (fact, *event), subject)))
@@ -91,7 +91,7 @@ def _rollouts(case: Case) -> list[tuple[Found | None, Hit]]:
 def _told_of_rollout(case: Case) -> tuple[Excerpt, ...]:
     lws = case.dump.versions.get("lws")
     upgraded = lws.evidence if lws and lws.previous and not case.is_survey else case.told(_CONTROLLER_UPGRADED, LWS)
-    events = (Excerpt.of(each.message, each.place) for each in case.dump.events if each.reason == "GroupsUpdating")
+    events = (cite_event(each) for each in case.dump.events if each.reason == "GroupsUpdating")
     rolled = case.told(_ROLLED) or (None if case.is_survey else next(events, None))
     other_cause = (
         case.told(_SPEC_CHANGED) or case.mentions(r"CrashLoop|OOMKilled|field is immutable") or _crd_missing(case)
