@@ -35,13 +35,14 @@ class Snapshot:
 
     def vanished(self, cluster: Cluster) -> dict[str, str]:
         """By uid, the name of each object that is gone or can no longer be read."""
-        definitions = {(crd["spec"]["group"], crd["spec"]["names"]["kind"]): crd for crd in cluster.api.list(CRD)}
+        # An API version that is no longer served is the manifests' trouble, not the object's.
+        served = {(kind.group, kind.kind): kind for kind in sorted(cluster.api.discovered(), key=str)}
+        served |= {(kind.group, kind.kind): kind for kind in map(Kind.defined_by, cluster.api.list(CRD))}
         lost = {}
         for obj in self.objects:
-            # An API version that is no longer served is the manifests' trouble, not the object's.
-            crd = definitions.get((Kind.of(obj).group, obj["kind"]))
+            kind = served.get((Kind.of(obj).group, obj["kind"]), Kind.of(obj))
             try:
-                now = cluster.api.current(obj | {"apiVersion": Kind.defined_by(crd).api_version} if crd else obj)
+                now = cluster.api.current(obj | {"apiVersion": kind.api_version})
             except ApiError as error:
                 if not error.status:
                     raise
@@ -92,13 +93,21 @@ def differences(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, 
         yield path, before, after
 
 
-def unserved_stored_versions(cluster: Cluster) -> list[Concern]:
+def unserved_stored_versions(cluster: Cluster, before: Snapshot | None = None) -> list[Concern]:
+    """Those that were already unserved `before` are not the upgrade's doing."""
+    earlier = set(_unserved([obj for obj in before.objects if obj["kind"] == CRD.kind] if before else []))
     return [
-        Concern(what=describe(crd), reason=f"objects may be stored as {stored}, which is no longer served")
-        for crd in cluster.api.list(CRD)
-        for stored in dig(crd, "status", "storedVersions", default=[])
-        if not any(version["name"] == stored and version["served"] for version in crd["spec"]["versions"])
+        Concern(what=what, reason=f"objects may be stored as {stored}, which is no longer served")
+        for what, stored in _unserved(cluster.api.list(CRD))
+        if (what, stored) not in earlier
     ]
+
+
+def _unserved(definitions: list[Obj]) -> Iterator[tuple[str, str]]:
+    for crd in definitions:
+        for stored in dig(crd, "status", "storedVersions", default=[]):
+            if not any(version["name"] == stored and version["served"] for version in crd["spec"]["versions"]):
+                yield describe(crd), stored
 
 
 def unmigrated_definitions(cluster: Cluster) -> list[str]:

@@ -8,6 +8,7 @@ from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.evidence import redacted
 from gpurepro.cluster.own.loading import OwnManifests, identity
 from gpurepro.cluster.own.settling import settle
+from gpurepro.cluster.own.stored_versions import seed_stored_versions
 from gpurepro.cluster.own.supplies import missing_from
 from gpurepro.kube.api import ApiError, NotServed
 from gpurepro.kube.kinds import CRD
@@ -27,6 +28,8 @@ class Deployed:
     running: list[Obj] = field(default_factory=list)
     refused: list[tuple[Obj, ApiError]] = field(default_factory=list)
     supplied: list[str] = field(default_factory=list)
+    not_stored: list[Concern] = field(default_factory=list)
+    """The stack's `storedVersions` that the cluster could not be given."""
 
     @property
     def waiting(self) -> list[Obj]:
@@ -34,7 +37,7 @@ class Deployed:
         return [obj for obj in self.applied if is_workload(obj) and identity(obj) not in running]
 
     def concerns(self, stack_name: str, secrets: set[str]) -> list[Concern]:
-        return [
+        refused = [
             Concern(
                 what=describe(obj),
                 reason=f"nothing here serves {obj['apiVersion']} {obj['kind']}"
@@ -43,22 +46,27 @@ class Deployed:
             )
             for obj, error in self.refused
         ]
+        return [*refused, *self.not_stored]
 
 
 def deploy(cluster: Cluster, own: OwnManifests) -> Deployed:
     """Returns once the workloads have settled. What a capture saw running goes first, so what waited waits again."""
     done = Deployed()
-    if not own.objects:
-        return done
     cluster.secrets |= own.secrets
-    apply_surroundings(cluster, own.objects, done)
-    waited = [obj for obj in own.workloads if dig(obj, "metadata", "annotations", STATE_ANNOTATION) == "waiting"]
-    for wave in ([obj for obj in own.workloads if obj not in waited], waited):
+    if own.objects:
+        apply_surroundings(cluster, own.objects, done)
+    done.not_stored = seed_stored_versions(cluster.api, cluster.stack.stored_versions)
+    ran = [obj for obj in own.workloads if not _waited(obj)]
+    for wave in (ran, list(filter(_waited, own.workloads))):
         if wave:
             apply_all(cluster, wave, done)
             cluster.settle()
             done.running = settle(cluster, list(filter(is_workload, done.applied)))
     return done
+
+
+def _waited(workload: Obj) -> bool:
+    return bool(dig(workload, "metadata", "annotations", STATE_ANNOTATION) == "waiting")
 
 
 def apply_surroundings(cluster: Cluster, objects: list[Obj], done: Deployed) -> None:
