@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from gpurepro.addons.registry import known_addons
-from gpurepro.capture import mirror_of, write_mirror
+from gpurepro.capture import LOG_PHRASES, mirror_of, write_mirror
 from gpurepro.cluster.own import load_manifests
-from gpurepro.dump import read_dump
+from gpurepro.dump import mentioning, read_dump
 from gpurepro.stack import Stack, load_stack
 
 
@@ -22,6 +22,10 @@ class Captured:
     @property
     def text(self):
         return "".join(file.read_text() for file in self.folder.iterdir())
+
+    @property
+    def assumed(self):
+        return {each.what: each.reason for each in self.stack.assumed}
 
     def of_kind(self, kind):
         return {obj["metadata"]["name"]: obj for obj in self.objects if obj["kind"] == kind}
@@ -38,7 +42,8 @@ def capture(tmp_path_factory):
         for number, part in enumerate(parts):
             (dump / f"{number:03}.txt").write_text(part if isinstance(part, str) else json.dumps(part, indent=1))
         out = dump.with_suffix(".out")
-        stack = load_stack(write_mirror(mirror_of(read_dump([dump]), "dump"), out), known_addons())
+        mirror = mirror_of(read_dump([dump], mentioning(*LOG_PHRASES)), "dump")
+        stack = load_stack(write_mirror(mirror, out), known_addons())
         return Captured(out, stack, load_manifests(stack.manifests, None).objects)
 
     return captured

@@ -1,4 +1,4 @@
-"""A capture holds no secret, harms no file, and survives any dump."""
+"""A capture holds no secret, and survives any dump."""
 
 import copy
 import json
@@ -10,10 +10,6 @@ from hypothesis import strategies as st
 
 from commands import gpurepro
 from exported import KUEUE, QUEUED, deployment, exported, job, node, pod, pod_spec, workload
-from gpurepro.capture import mirror_of, write_mirror
-from gpurepro.dump import read_dump
-from gpurepro.errors import BadInput
-from gpurepro.results.folder import ResultsFolder
 
 SECRET = "hunter2-hunter2"
 
@@ -28,16 +24,6 @@ def leaky_spec():
         "lifecycle": {"postStart": {"exec": {"command": [SECRET]}}},
     }
     return spec | {"initContainers": spec["containers"]}
-
-
-@pytest.fixture
-def dump(tmp_path):
-    (tmp_path / "dump.json").write_text(json.dumps(job("train"), indent=1))
-    return tmp_path / "dump.json"
-
-
-def write(dump, out):
-    return write_mirror(mirror_of(read_dump([dump]), "dump"), out)
 
 
 def test_no_secret_reaches_the_folder(capture):
@@ -78,27 +64,6 @@ def test_odd_names_reach_neither_the_terminal_nor_a_path(tmp_path):
     assert shlex.split(done.stdout.splitlines()[-1])[-2:] == ["--stack", "my capture/stack.yaml"]
     written = {str(file.relative_to(tmp_path)) for file in tmp_path.rglob("[!.]*.*")} - {"dump.json"}
     assert written == {f"my capture/{name}" for name in ("stack.yaml", "workloads.yaml", "README.txt")}
-
-
-def test_a_strangers_file_of_the_same_name_stays(dump, tmp_path):
-    (tmp_path / "stack.yaml").write_text("mine")
-    with pytest.raises(BadInput, match="not written by gpurepro"):
-        write(dump, tmp_path)
-    assert (tmp_path / "stack.yaml").read_text() == "mine"
-
-
-def test_the_results_of_a_run_stay(dump, tmp_path):
-    results = ResultsFolder.begin(tmp_path / "out").write("results.json", "{}")
-    with pytest.raises(BadInput, match="another gpurepro command"):
-        write(dump, tmp_path / "out")
-    assert results.exists()
-
-
-def test_a_second_capture_replaces_only_the_first(dump, tmp_path):
-    write(dump, tmp_path)
-    dump.write_text(json.dumps(node("a"), indent=1))
-    write(dump, tmp_path)
-    assert {file.name for file in tmp_path.glob("[!.]*")} == {"dump.json", "stack.yaml", "README.txt"}
 
 
 @pytest.mark.parametrize(

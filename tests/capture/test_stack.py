@@ -1,5 +1,6 @@
 """The stack file: versions, the add-ons' settings and node pools."""
 
+import pytest
 import yaml
 
 from exported import GPU, KUEUE, deployment, exported, job, node, pod_spec, workload
@@ -7,6 +8,7 @@ from gpurepro.backends.nodes import nodes_of
 from gpurepro.stack import default_stack
 from gpurepro.versions import Version
 
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 H100 = "NVIDIA-H100-80GB-HBM3"
 CONFIGURATION = """
 apiVersion: config.kueue.x-k8s.io/v1beta1
@@ -71,12 +73,44 @@ def test_like_nodes_are_one_pool_and_the_control_plane_is_none(capture):
         node("b", H100, memory="1056763052Ki", labels={"rack": "2"}),
         node("c", H100, gpus=7),
         node("d"),
-        node("e", labels={"node-role.kubernetes.io/control-plane": ""}),
+        node("e", labels={CONTROL_PLANE: ""}, spec={"taints": [{"key": CONTROL_PLANE, "effect": "NoSchedule"}]}),
     )
     pools = captured.stack.nodes
     assert [(pool.count, pool.gpu, pool.gpus) for pool in pools] == [(2, "H100", 8), (1, "H100", 7), (1, None, None)]
     assert pools[0].resources == {"cpu": "95690m", "memory": "1056763052Ki", "pods": "110"}
     assert pools[0].taints == ()
+
+
+@pytest.mark.parametrize(
+    ("effect", "toleration", "kept"),
+    [
+        (None, None, True),
+        ("PreferNoSchedule", None, True),
+        ("NoSchedule", {"key": CONTROL_PLANE, "operator": "Exists"}, True),
+        ("NoSchedule", {"key": CONTROL_PLANE, "effect": "NoSchedule"}, True),
+        ("NoSchedule", {"operator": "Exists"}, True),
+        ("NoSchedule", {"key": CONTROL_PLANE, "effect": "NoExecute"}, False),
+        ("NoSchedule", {"key": GPU, "operator": "Exists"}, False),
+    ],
+)
+def test_a_control_plane_node_is_a_pool_if_captured_work_can_run_on_it(capture, effect, toleration, kept):
+    head = node(
+        "head", labels={CONTROL_PLANE: "true"}, spec={"taints": effect and [{"key": CONTROL_PLANE, "effect": effect}]}
+    )
+    gateway = deployment("gateway", pod_spec(0, tolerations=[toleration] if toleration else []))
+    assert [pool.name for pool in capture(head, node("a", H100), gateway).stack.nodes] == ["cpu"] * kept + ["h100"]
+
+
+def test_the_add_ons_stored_versions_are_carried(capture):
+    def definition(name, *stored):
+        status = {"storedVersions": list(stored)}
+        return exported("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, namespace="", status=status)
+
+    stack = capture(
+        definition("workloads.kueue.x-k8s.io", "v1beta1", "v1beta2"), definition("a.example.com", "v1")
+    ).stack
+    assert stack.stored_versions == {"workloads.kueue.x-k8s.io": ("v1beta1", "v1beta2")}
+    assert "kueue" in stack.addons
 
 
 def test_labels_and_host_names_that_something_selects_by_are_kept(capture):

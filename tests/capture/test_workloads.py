@@ -1,8 +1,13 @@
 """Which work is replayed, in what form and in what order."""
 
+import itertools
+import sys
+
 from exported import GPU, KUEUE, QUEUED, deployment, exported, job, pod, pod_spec, workload
+from gpurepro.capture import mirror_of
+from gpurepro.dump import Dump, Found, Place
 from gpurepro.kube.templates import STATE_ANNOTATION
-from gpurepro.objects import dig
+from gpurepro.objects import dig, name_of
 
 TORCH = exported("kubeflow.org/v1", "PyTorchJob", "bert")
 SPOT = {"key": "spot", "operator": "Exists"}
@@ -148,3 +153,34 @@ def test_an_orphaned_workload_and_its_pod_are_counted_once(capture):
     del orphan["metadata"]["ownerReferences"]
     left = pod("gone-x", metadata={"annotations": {"kueue.x-k8s.io/workload": "wl-gone"}})
     assert [obj["kind"] for obj in capture(orphan, left).objects] == ["Job"]
+
+
+def test_jobs_with_only_a_generate_name_each_get_a_name_of_their_own(capture):
+    unnamed = {"name": None, "uid": None, "generateName": "sweep-"}
+    jobs = capture(*(job("x", pod_spec(gpus), metadata=unnamed) for gpus in (1, 2)), job("sweep-1")).of_kind("Job")
+    assert sorted(jobs) == ["sweep-1", "sweep-2", "sweep-3"]
+
+
+def test_the_work_of_capturing_grows_in_step_with_the_dump():
+    def steps(size):
+        """Lines run, which unlike seconds are the same on any machine."""
+        long_named = [exported("ray.io/v1", "RayJob", f"{'x' * 60}-{number}") for number in range(size)]
+        objects = [pod(f"p{number}", owner=owner) for number, owner in enumerate(long_named)]
+        objects += [pod(f"unlike-{number}", pod_spec(number + 1), owner=TORCH) for number in range(size)]
+        dump = Dump(objects=tuple(Found(each, Place("dump")) for each in objects))
+        lines = itertools.count()
+
+        def trace(*_):
+            next(lines)
+            return trace
+
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            assert len({name_of(each) for each in mirror_of(dump, "dump").workloads}) == 2 * size
+        finally:
+            sys.settrace(before)
+        return next(lines)
+
+    steps(1)  # imports and caches
+    assert steps(200) < 10.2 * steps(20)

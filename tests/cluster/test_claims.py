@@ -4,8 +4,8 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.own.settling import settle
-from gpurepro.kube.kinds import CLAIM
 from gpurepro.cluster.provision import fetched, start
+from gpurepro.kube.kinds import CLAIM
 from gpurepro.kube.workloads import pod
 from gpurepro.stack import default_stack
 

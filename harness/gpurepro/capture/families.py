@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from gpurepro.capture.fields import labels_of, mappings
 from gpurepro.capture.inventory import KUEUE_GROUP, Inventory, Key
@@ -26,17 +27,17 @@ class Family:
     replayable: bool
     members: dict[Key, Obj] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def pods(self) -> list[Obj]:
         """Those that have not ended."""
         return [obj for key, obj in self.members.items() if key[:2] == ("", "Pod") and not has_ended(obj)]
 
-    @property
+    @cached_property
     def records(self) -> list[Obj]:
         """Its Kueue Workloads that have not ended."""
         return [obj for key, obj in self.members.items() if key[:2] == RECORD and not has_ended(obj)]
 
-    @property
+    @cached_property
     def is_system(self) -> bool:
         """Whatever holds a GPU or waits in a queue is work, wherever it lives."""
         objects = list(self.members.values())
@@ -53,14 +54,14 @@ class Family:
             or any(map(_ADD_ON_IMAGE.search, images))
         )
 
-    @property
+    @cached_property
     def began(self) -> str:
         """When it got its quota, or else when it was created."""
         reserved = (condition(each, "QuotaReserved") for each in self.records if is_true(each, "QuotaReserved"))
         times = [each.get("lastTransitionTime") for each in reserved]
         return min((str(each) for each in times if each), default=self.created)
 
-    @property
+    @cached_property
     def created(self) -> str:
         times = (dig(obj, "metadata", "creationTimestamp") for obj in self.members.values())
         return min((str(each) for each in times if each), default="")

@@ -7,7 +7,10 @@ from typing import Any
 
 from gpurepro.objects import Obj, dig
 
-_VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+NAME_FORM = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
+LABEL_VALUE_FORM = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+KEY_FORM = rf"([-a-z0-9.]{{1,253}}/)?{LABEL_VALUE_FORM}"
+QUANTITY_FORM = r"\+?(\d{1,24}(\.\d{0,19})?|\.\d{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d\d?)?"
 
 
 def mapping(value: Any, *path: str | int) -> Obj:
@@ -34,17 +37,28 @@ def filled(source: Obj) -> Obj:
 
 
 def is_name(text: Any) -> bool:
-    return isinstance(text, str) and bool(re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", text))
+    return isinstance(text, str) and bool(re.fullmatch(NAME_FORM, text))
 
 
 def is_key(text: str) -> bool:
-    return bool(re.fullmatch(rf"([-a-z0-9.]{{1,253}}/)?{_VALUE}", text, re.ASCII))
+    return bool(re.fullmatch(KEY_FORM, text, re.ASCII))
+
+
+def is_kind(text: str) -> bool:
+    return bool(re.fullmatch(r"[A-Z][A-Za-z0-9]{0,62}", text))
+
+
+def namespace_setting(namespace: str, usual: str) -> Obj:
+    """An add-on's key in the stack file."""
+    fits_a_stack = re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,55}[a-z0-9])?", namespace)
+    return {"namespace": namespace} if fits_a_stack and namespace != usual else {}
 
 
 def valid_labels(labels: Obj) -> dict[str, str]:
     """Without those that a redactor has spoiled."""
     texts = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in labels.items()}
-    return {key: text for key, text in texts.items() if is_key(key) and re.fullmatch(f"({_VALUE})?", text, re.ASCII)}
+    is_value = re.compile(f"({LABEL_VALUE_FORM})?", re.ASCII).fullmatch
+    return {key: text for key, text in texts.items() if is_key(key) and is_value(text)}
 
 
 def labels_of(obj: Obj) -> dict[str, str]:

@@ -1,40 +1,70 @@
-"""What a capture has to admit: what it left out, and where the replay will differ."""
+"""What a capture has to admit: what it left out, what it assumed, and where else the replay will differ."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
-from gpurepro.text import printable
+from gpurepro.capture.fields import is_kind
+from gpurepro.stack.model import Assumption
 
 ALWAYS_DROPPED = (
     "status, Secrets, ConfigMaps other than the add-ons' settings, and webhooks",
     "environment variables, commands, arguments, probes and volumes",
     "annotations, except those that Kueue, LWS and YuniKorn schedule by",
+    "labels, except those that something here selects or an add-on reads",
 )
-KEPT = "names, namespaces, labels, image names, resource amounts, taints and the add-ons' settings"
+KEPT = "names, namespaces, image names, resource amounts, selectors, taints, and the user names in YuniKorn's queues"
+
+_MOST_FOR_A_REASON = 5
 
 
 @dataclass
 class Notes:
+    """All of this goes into the folder, so of the dump it may hold only kinds and valid names."""
+
     left_out: dict[str, Counter[str]] = field(default_factory=dict)
     """For each reason, how many objects of each kind."""
     differences: list[str] = field(default_factory=list)
+    _assumed: dict[str, dict[str, None]] = field(default_factory=dict)
 
     def leave_out(self, kind: str, reason: str) -> None:
-        plain = kind.isascii() and kind.isalnum() and len(kind) < 64
-        self.left_out.setdefault(reason, Counter())[kind if plain else "unknown kind"] += 1
+        self.left_out.setdefault(reason, Counter())[kind if is_kind(kind) else "unknown kind"] += 1
 
     def differs(self, sentence: str) -> None:
-        self.differences.append(" ".join(printable(sentence).split()))
+        """For what cannot change the verdict on an upgrade."""
+        self.differences.append(sentence)
 
-    def lines(self, most_differences: int | None = None) -> list[str]:
+    def assume(self, what: str, reason: str) -> None:
+        """For what can."""
+        self._assumed.setdefault(reason, {})[what] = None
+
+    def lost_fields(self, what: str, paths: set[str]) -> None:
+        for path in sorted(paths):
+            where = f"in {path}" if path else "at the top"
+            self.assume(what, f"a field or value {where} was dropped, as it is not one that capture knows")
+
+    @property
+    def assumed(self) -> list[Assumption]:
+        """Many things with one reason are one entry, which a person can check and delete."""
+        entries = []
+        for reason, things in self._assumed.items():
+            names = list(things)
+            if len(names) > _MOST_FOR_A_REASON:
+                names = [f"{', '.join(names[:3])} and {len(names) - 3:,} more"]
+            entries += [Assumption(what=what, reason=reason) for what in names]
+        return entries
+
+    def lines(self, most: int | None = None) -> list[str]:
         lines = ["Dropped:", *(f"  {each}" for each in ALWAYS_DROPPED)]
         for reason, kinds in sorted(self.left_out.items()):
             lines.append(f"  {reason}: {', '.join(f'{count} {kind}' for kind, count in sorted(kinds.items()))}")
         lines += ["Kept, so read them before you share:", f"  {KEPT}"]
-        if differences := list(dict.fromkeys(self.differences)):
-            shown = differences[:most_differences]
-            lines += ["Where the replay differs:", *(f"  {each}" for each in shown)]
-            lines += (
-                [f"  and {more} more, in the folder's README.txt"] if (more := len(differences) - len(shown)) else []
-            )
-        return lines
+        lines += _section("Where the replay differs:", list(dict.fromkeys(self.differences)), most)
+        heading = "Assumed, and so untested in a rehearsal until you check each and delete it from stack.yaml:"
+        return lines + _section(heading, [f"{each.what}: {each.reason}" for each in self.assumed], most)
+
+
+def _section(heading: str, sentences: list[str], most: int | None) -> list[str]:
+    shown = sentences[:most]
+    if more := len(sentences) - len(shown):
+        shown.append(f"and {more} more, in the folder's README.txt")
+    return [heading, *(f"  {each}" for each in shown)] if shown else []

@@ -1,8 +1,7 @@
 """A workload as it was submitted, before the controllers changed it."""
 
-import re
-
 from gpurepro.capture.fields import filled, labels_of, mapping, mappings, number, only
+from gpurepro.capture.labels import YUNIKORN_LABELS
 from gpurepro.capture.scrubbing import scrubbed_template, shell_of
 from gpurepro.objects import Obj, dig, name_of
 
@@ -17,8 +16,8 @@ _SETTINGS = {
     "StatefulSet": ("serviceName", "podManagementPolicy", "updateStrategy"),
     "LeaderWorkerSet": ("rolloutStrategy", "startupPolicy", "networkConfig"),
 }
+_OWN_SELECTOR = "gpurepro.io/workload"
 _ADDED_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
-_YUNIKORN_LABEL = re.compile(r"applicationId|queue|yunikorn\.apache\.org/(app-id|queue)")
 
 
 def as_submitted(obj: Obj, records: list[Obj], pods: list[Obj]) -> Obj:
@@ -41,10 +40,11 @@ def as_submitted(obj: Obj, records: list[Obj], pods: list[Obj]) -> Obj:
         kept |= _job_settings(obj, records)
     else:
         # The old selector may name a label that was scrubbed, and `describe` does not keep it at all.
-        labels = labels_of(template) or {"app": name_of(obj)[:63].rstrip("-.")}
-        template["metadata"]["labels"] = labels
-        selected = only(labels, mapping(spec, "selector", "matchLabels"))
-        kept["selector"] = {"matchLabels": selected or labels}
+        labels, selector = labels_of(template), mapping(spec, "selector")
+        keys = [*mapping(selector, "matchLabels"), *(str(x.get("key")) for x in mappings(selector, "matchExpressions"))]
+        selected = only(labels, keys) or {_OWN_SELECTOR: name_of(obj)[:63].rstrip("-.")}
+        template["metadata"]["labels"] = labels | selected
+        kept["selector"] = {"matchLabels": selected}
     return result | {"spec": kept | {"template": template}}
 
 
@@ -72,7 +72,7 @@ def _template(source: Obj, pods: list[Obj]) -> Obj:
                 del part[key]
     if pods and dig(pods[0], "spec", "schedulerName") == "yunikorn":
         # YuniKorn's admission controller sets these on each pod, and does not run in the replay.
-        routing = {key: value for key, value in labels_of(pods[0]).items() if _YUNIKORN_LABEL.fullmatch(key)}
+        routing = only(labels_of(pods[0]), YUNIKORN_LABELS)
         template["metadata"]["labels"] = routing | labels_of(template)
         template["spec"]["schedulerName"] = "yunikorn"
     return template

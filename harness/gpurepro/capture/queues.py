@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from gpurepro.capture.allowed.kinds import SURROUNDINGS, allowed_object
 from gpurepro.capture.families import RECORD
 from gpurepro.capture.fields import is_name, labels_of, mapping, number, only
-from gpurepro.capture.inventory import KUEUE_GROUP, Inventory, Key
+from gpurepro.capture.inventory import GANG_GROUP, KUEUE_GROUP, Inventory, Key
 from gpurepro.capture.notes import Notes
 from gpurepro.capture.originals import QUEUE_LABEL
 from gpurepro.capture.scrubbing import shell_of
@@ -12,48 +13,31 @@ from gpurepro.capture.stand_ins import workload_priority_class
 from gpurepro.kube.templates import pod_specs
 from gpurepro.objects import Obj, describe, is_deleting, is_true, namespace_of
 
-GANG_GROUP = "scheduling.k8s.io"
-
-# In the order of creating, with the fields to keep.
-_KINDS = {
-    ("", "Namespace"): (),
-    (GANG_GROUP, "PriorityClass"): ("value", "globalDefault", "preemptionPolicy"),
-    ("node.k8s.io", "RuntimeClass"): ("handler", "overhead", "scheduling"),
-    ("", "LimitRange"): ("spec",),
-    ("", "ResourceQuota"): ("spec",),
-    (KUEUE_GROUP, "WorkloadPriorityClass"): ("value",),
-    (KUEUE_GROUP, "Topology"): ("spec",),
-    (KUEUE_GROUP, "ResourceFlavor"): ("spec",),
-    (KUEUE_GROUP, "Cohort"): ("spec",),
-    (KUEUE_GROUP, "ClusterQueue"): ("spec",),
-    (KUEUE_GROUP, "LocalQueue"): ("spec",),
-    (GANG_GROUP, "Workload"): ("spec",),
-    (GANG_GROUP, "PodGroup"): ("spec",),
-}
 _ASK_FOR_QUEUES = "kubectl get clusterqueues,localqueues,resourceflavors,workloads -A -o yaml"
 
 
 def queues_in(inventory: Inventory, workloads: list[Obj], notes: Notes) -> list[Obj]:
     local_queues = inventory.of_kind(KUEUE_GROUP, "LocalQueue")
-    namespaces = {*map(namespace_of, workloads), *(key.namespace for key in local_queues)}
+    namespaces = {"", *map(namespace_of, workloads), *(key.namespace for key in local_queues)}
     objects = []
-    for (group, kind), fields in _KINDS.items():
+    for (group, kind), fields in SURROUNDINGS.items():
         for key, obj in inventory.of_kind(group, kind).items():
             if kind == "PriorityClass" and key.name.startswith("system-"):
                 inventory.leave_out(key, "the system's and the add-ons' own")
             elif len(inventory.lineage(key)) > 1 and group == GANG_GROUP:
                 inventory.leave_out(key, "owned, or made by a controller")
-            elif (key.name if kind == "Namespace" else key.namespace) in (*namespaces, ""):
+            elif (key.name if kind == "Namespace" else key.namespace) in namespaces:
                 inventory.use(key)
                 kept = shell_of(obj) | only(obj, fields)
                 objects.append(_cluster_queue(kept, key, inventory, notes) if kind == "ClusterQueue" else kept)
                 if is_deleting(obj):
                     notes.differs(f"{describe(obj)} was being deleted; the replay leaves it standing")
-    if any(QUEUE_LABEL in labels_of(each) for each in workloads):
+    if local_queues or any(QUEUE_LABEL in labels_of(each) for each in workloads):
         for kind in ("LocalQueue", "ClusterQueue", "ResourceFlavor"):
             if not inventory.of_kind(KUEUE_GROUP, kind):
-                notes.differs(f"there is no {kind}, so queued work will wait; if one exists, add: {_ASK_FOR_QUEUES}")
-    return [*_implied_priorities(inventory), *objects]
+                reason = f"there is no {kind}, so queued work will wait; if one exists, add: {_ASK_FOR_QUEUES}"
+                notes.assume("Kueue's queues", reason)
+    return [allowed_object(obj, notes) for obj in (*_implied_priorities(inventory), *objects)]
 
 
 def _cluster_queue(queue: Obj, key: Key, inventory: Inventory, notes: Notes) -> Obj:
@@ -64,7 +48,7 @@ def _cluster_queue(queue: Obj, key: Key, inventory: Inventory, notes: Notes) -> 
     if is_true(inventory.objects[key], "Active"):
         checks = [spec.pop(name, None) for name in ("admissionChecks", "admissionChecksStrategy")]
         if any(checks):
-            notes.differs(f"{describe(queue)} has lost its admission checks, so work that waited for one will run")
+            notes.assume(key.described, "it has lost its admission checks, so work that waited for one will run")
     return queue | {"spec": spec}
 
 

@@ -1,23 +1,12 @@
-"""What may leave the customer's cluster. Fields are listed to be kept, so that one unknown here is dropped."""
+"""The parts of an object that a replay needs, without what controllers added."""
 
 import re
 
-from gpurepro.capture.fields import filled, is_key, labels_of, mapping, mappings, only
+from gpurepro.capture.allowed.pods import ANNOTATIONS, POD_FIELDS
+from gpurepro.capture.fields import filled, is_name, labels_of, mapping, mappings, only
 from gpurepro.objects import Obj
 
-_POD_FIELDS = (
-    *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "hostNetwork", "resources"),
-    *("schedulerName", "schedulingGates", "schedulingGroup", "workloadRef", "priorityClassName", "runtimeClassName"),
-    *("restartPolicy", "terminationGracePeriodSeconds"),
-)
 _DEFAULTS = {"schedulerName": "default-scheduler", "terminationGracePeriodSeconds": 30}
-_SCHEDULING_ANNOTATION = re.compile(
-    r"kueue\.x-k8s\.io/(podset-.*|pod-group-.*|job-min-parallelism|job-completions-equal-parallelism|elastic-job"
-    r"|retriable-in-group)"
-    r"|leaderworkerset\.sigs\.k8s\.io/.*exclusive-topology"
-    r"|yunikorn\.apache\.org/(app-id|queue|parentqueue|task-group.*|schedulingPolicyParameters|allow-preemption"
-    r"|namespace\.(quota|guaranteed|maxApps|max\..*))"
-)
 _ADDED_LABEL = re.compile(
     r"(batch\.kubernetes\.io/)?(controller-uid|job-name|job-completion-index)"
     r"|kueue\.x-k8s\.io/(managed|podset|tas|job-uid|cluster-queue-name|local-queue-name|prebuilt-workload-name)"
@@ -29,11 +18,8 @@ _ADDED_LABEL = re.compile(
 
 def scrubbed_metadata(obj: Obj) -> Obj:
     labels = {key: value for key, value in labels_of(obj).items() if not _ADDED_LABEL.fullmatch(key)}
-    annotations = {
-        key: str(value)
-        for key, value in mapping(obj, "metadata", "annotations").items()
-        if is_key(key) and _SCHEDULING_ANNOTATION.fullmatch(key)
-    }
+    given = mapping(obj, "metadata", "annotations")
+    annotations = {key: str(value) for key, value in given.items() if key in ANNOTATIONS}
     return filled({"labels": labels, "annotations": annotations})
 
 
@@ -46,7 +32,7 @@ def shell_of(obj: Obj) -> Obj:
 def scrubbed_template(template: Obj) -> Obj:
     """Of a pod or a pod template, what decides where and whether it runs."""
     spec = mapping(template, "spec")
-    kept = {key: value for key, value in only(spec, _POD_FIELDS).items() if value != _DEFAULTS.get(key)}
+    kept = {key: value for key, value in only(spec, POD_FIELDS).items() if value != _DEFAULTS.get(key)}
     kept["tolerations"] = mappings(spec, "tolerations")
     for key in ("initContainers", "containers"):
         kept[key] = [_container(each, index) for index, each in enumerate(mappings(spec, key))]
@@ -57,7 +43,7 @@ def _container(container: Obj, index: int) -> Obj:
     ports = [only(each, ("containerPort", "hostPort", "protocol")) for each in mappings(container, "ports")]
     return filled(
         {
-            "name": container.get("name") or f"container-{index}",
+            "name": container["name"] if is_name(container.get("name")) else f"container-{index}",
             "image": container.get("image") or "unknown",
             "restartPolicy": container.get("restartPolicy"),
             "resources": filled({part: mapping(container, "resources", part) for part in ("requests", "limits")}),

@@ -1,12 +1,14 @@
 """The work to replay, in the order that gives the quota and the nodes to what had them."""
 
 import re
+from collections import Counter
 from enum import IntEnum
 
 from gpurepro.capture import stand_ins
+from gpurepro.capture.allowed.kinds import allowed_object
 from gpurepro.capture.families import Family, families_in, has_ended
 from gpurepro.capture.fields import mappings, number
-from gpurepro.capture.inventory import Inventory
+from gpurepro.capture.inventory import Inventory, Key
 from gpurepro.capture.notes import Notes
 from gpurepro.capture.originals import as_submitted
 from gpurepro.kube.templates import STATE_ANNOTATION, pod_specs, replicas
@@ -23,25 +25,48 @@ class _State(IntEnum):
     WAITING = 2
 
 
+class _JobNames:
+    """Gives each stand-in a name that no other Job has."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self._taken = {(key.namespace, key.name) for key in inventory.of_kind("batch", "Job")}
+        self._tried: Counter[tuple[str, str]] = Counter()
+
+    def take(self, namespace: str, original: str) -> str:
+        stem = re.sub(r"[^a-z0-9]+", "-", original)[: _LONGEST_JOB_NAME - 7].strip("-")
+        while True:
+            self._tried[namespace, stem] += 1
+            count = self._tried[namespace, stem]
+            name = stem if count == 1 else f"{stem}-{count}"
+            if (namespace, name) not in self._taken:
+                self._taken.add((namespace, name))
+                return name
+
+
 def workloads_in(inventory: Inventory, notes: Notes) -> list[Obj]:
-    taken = {(key.namespace, key.name) for key in inventory.of_kind("batch", "Job")}
+    names = _JobNames(inventory)
     ranked: list[tuple[tuple[_State, str, str], Obj]] = []
     for family in families_in(inventory):
+        head = family.head
+        inventory.heads.add(head)
         if reason := _why_not(family):
             for key in family.members:
                 inventory.leave_out(key, reason)
             continue
         if family.replayable:
-            inventory.use(family.head)
-            made = [as_submitted(family.members[family.head], family.records, family.pods)]
+            inventory.use(head)
+            made = [allowed_object(as_submitted(family.members[head], family.records, family.pods), notes)]
         else:
-            made = [_named(job, family, taken, notes) for job in _stand_ins(family)]
+            made = [_standing_in(job, head, names, notes) for job in _stand_ins(family)]
         for key in family.members:
             inventory.leave_out(key, "owned, or made by a controller" if made else "with no pod to replay")
+        if not made:
+            notes.assume(head.described, "it is dropped, as the dump shows no pod of it")
+            continue
         if any(spec.get("resourceClaims") for obj in family.members.values() for spec in pod_specs(obj.get("spec"))):
-            notes.differs(f"{family.head.kind} {family.head.name} runs without its claims for devices (DRA)")
+            notes.assume(head.described, "it runs without its claims for devices (DRA)")
+        state = _state(family, made[0])
         for obj in made:
-            state = _state(family, obj)
             if state is not _State.RUNNING:
                 obj["metadata"].setdefault("annotations", {})[STATE_ANNOTATION] = "waiting"
             ranked.append(((state, family.began, family.created), obj))
@@ -63,18 +88,13 @@ def _stand_ins(family: Family) -> list[Obj]:
     return jobs or (stand_ins.from_pods(family.pods) if family.pods else [])
 
 
-def _named(job: Obj, family: Family, taken: set[tuple[str, str]], notes: Notes) -> Obj:
-    head = family.head
-    stem = re.sub(r"[^a-z0-9]+", "-", head.name.lower())[: _LONGEST_JOB_NAME - 6].strip("-") or "stand-in"
-    name, count = stem, 1
-    while (head.namespace, name) in taken:
-        count += 1
-        name = f"{stem}-{count}"
-    taken.add((head.namespace, name))
-    original = f"{head.kind} {head.name}"[:320]
-    annotations = {stand_ins.STANDS_FOR: original}
-    job["metadata"] = {"name": name, "namespace": head.namespace, **job["metadata"], "annotations": annotations}
-    notes.differs(f"{describe(job)} stands in for {original}, with the same requests")
+def _standing_in(job: Obj, head: Key, names: _JobNames, notes: Notes) -> Obj:
+    kind, name = re.split(r" (?:.*/)?", head.described)
+    metadata = {"name": names.take(head.namespace, name), "namespace": head.namespace, **job["metadata"]}
+    job = allowed_object(job | {"metadata": metadata}, notes)
+    job["metadata"]["annotations"] = {stand_ins.STANDS_FOR: f"{kind} {name}", stand_ins.LISTED: "assumed"}
+    notes.differs(f"{describe(job)} stands in for {kind} {name}")
+    notes.assume(head.described, stand_ins.WHY_ASSUMED)
     return job
 
 

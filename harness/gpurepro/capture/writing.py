@@ -1,69 +1,62 @@
-"""A capture's folder. Its file names and comments are gpurepro's own; a dump's text goes only into YAML values."""
+"""A capture's files. Their names and comments are gpurepro's own; a dump's text goes only into YAML values."""
 
 import textwrap
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from gpurepro.capture.components import Component
+from gpurepro.capture.dumping import as_yaml
+from gpurepro.capture.fields import filled
+from gpurepro.capture.folder import replace_capture
 from gpurepro.capture.mirror import Mirror
-from gpurepro.errors import BadInput
-from gpurepro.results.folder import CAPTURED_STACK, ResultsFolder
+from gpurepro.objects import Obj, merged
+from gpurepro.results.folder import CAPTURED_STACK
 from gpurepro.stack import KUBERNETES
-from gpurepro.text import printable
 
 _QUEUES, _WORKLOADS, _README = "queues.yaml", "workloads.yaml", "README.txt"
-_CONFIG = "{}-config.yaml"
+_ABOUT_ASSUMED = "# A rehearsal lists each of these as untested. Check one against the real cluster, then delete it.\n"
+# LWS's chart writes these itself.
+_IN_LWS_CHART = {"apiVersion", "kind", "leaderElection", "gangSchedulingManagement"}
 
 
 def write_mirror(mirror: Mirror, out: Path) -> Path:
-    """Replaces an earlier capture and nothing else. Returns the stack file."""
-    files = {
-        name: _yaml(*objects) for name, objects in ((_QUEUES, mirror.queues), (_WORKLOADS, mirror.workloads)) if objects
-    }
-    files[CAPTURED_STACK] = _stack_file(mirror, list(files))
+    """Replaces an earlier capture that was not edited, and nothing else. Returns the stack file."""
+    manifests = filled({_QUEUES: mirror.queues, _WORKLOADS: mirror.workloads})
+    files = {name: as_yaml(*objects) for name, objects in manifests.items()}
+    sections = {}
     for name, component in mirror.components.items():
-        if component.configuration:
-            files[_CONFIG.format(name)] = _yaml(component.configuration)
+        settings, config_files = _with_configuration(name, component)
+        sections[name] = _section(name, component, settings)
+        files |= config_files
+    files[CAPTURED_STACK] = _stack_file(mirror, sections, list(manifests))
     lead = [f"Written by gpurepro capture. To replay it: gpurepro up --stack {CAPTURED_STACK}", ""]
     files[_README] = "\n".join([*lead, *mirror.summary(), *mirror.notes.lines(), ""])
-    try:
-        folder = ResultsFolder.begin(out, tuple(files))
-        for name in sorted(files, key=lambda name: name != CAPTURED_STACK):
-            folder.write(name, files[name])
-    except OSError as error:
-        raise BadInput(f"{out}: cannot hold the capture: {error.strerror}") from None
+    replace_capture(out, files)
     return out / CAPTURED_STACK
 
 
-def _stack_file(mirror: Mirror, manifests: list[str]) -> str:
-    sections = {name: _section(name, component) for name, component in mirror.components.items()}
+def _with_configuration(name: str, component: Component) -> tuple[Obj, dict[str, str]]:
+    """Its keys in the stack file, and the file that they name."""
+    settings, configuration = component.settings, component.configuration
+    if not configuration or ("helm" in settings and name == "lws" and configuration.keys() <= _IN_LWS_CHART):
+        return settings, {}
+    text = as_yaml(configuration)
+    if "helm" in settings and name == "kueue":  # its chart derives the webhooks from this value
+        return merged(settings, {"helm": {"values": {"managerConfig": {"controllerManagerConfigYaml": text}}}}), {}
+    file = f"{name}-config.yaml"
+    return settings | {"configFile": file}, {file: text}
+
+
+def _stack_file(mirror: Mirror, sections: dict[str, str], manifests: list[str]) -> str:
     text = f"# Captured by gpurepro. {_README} says what was dropped, and where a replay differs.\nschema: 1\n"
-    text += sections.pop(KUBERNETES)
-    text += "addons:\n" + textwrap.indent("".join(sections.values()), "  ") if sections else ""
-    text += _yaml({"nodes": mirror.pools}) if mirror.pools else ""
-    return text + (_yaml({"manifests": manifests}) if manifests else "")
+    text += sections[KUBERNETES]
+    if addons := "".join(section for name, section in sections.items() if name != KUBERNETES):
+        text += "addons:\n" + textwrap.indent(addons, "  ")
+    if rest := filled({"nodes": mirror.pools, "manifests": manifests, "storedVersions": mirror.stored_versions}):
+        text += as_yaml(rest)
+    assumed = [each.model_dump() for each in mirror.notes.assumed]
+    return text + (_ABOUT_ASSUMED + as_yaml({"assumed": assumed}) if assumed else "")
 
 
-def _section(name: str, component: Component) -> str:
-    version = _yaml({"version": component.version}).rstrip() + (
-        f"  # a guess: {component.guess}" * bool(component.guess)
-    )
-    settings = component.settings | ({"configFile": _CONFIG.format(name)} if component.configuration else {})
-    return f"{name}:\n" + textwrap.indent(f"{version}\n{_yaml(settings) if settings else ''}", "  ")
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", printable(text), "|" if "\n" in text else None)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
-
-
-def _yaml(*documents: Any) -> str:
-    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, width=120)
+def _section(name: str, component: Component, settings: Obj) -> str:
+    version = as_yaml({"version": component.version}).rstrip() + "  # a guess; see `assumed`" * bool(component.guess)
+    return f"{name}:\n" + textwrap.indent(f"{version}\n{as_yaml(settings) if settings else ''}", "  ")

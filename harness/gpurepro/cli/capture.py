@@ -22,18 +22,19 @@ def capture(
     ] = None,
 ) -> None:
     """Write a stack file and manifests that mirror a dump or a cluster, without its secrets."""
-    from gpurepro.capture import mirror_of, write_mirror
+    from gpurepro.capture import LOG_PHRASES, mirror_of, not_our_own, write_mirror
     from gpurepro.dump import mentioning, read_cluster, read_dump
 
     if bool(paths) == bool(kubeconfig):
         raise BadInput("capture takes either PATH or --kubeconfig FILE")
-    no_log_lines = mentioning()
-    dump = read_cluster(kubeconfig, no_log_lines) if kubeconfig else read_dump(paths or (), no_log_lines)
+    flags = mentioning(*LOG_PHRASES)
+    dump = read_cluster(kubeconfig, flags) if kubeconfig else read_dump(paths or (), flags, not_our_own(paths or ()))
     mirror = mirror_of(dump, str(kubeconfig or ", ".join(paths or ())))
     stack = write_mirror(mirror, out)
-    lines = [*mirror.summary(), *mirror.notes.lines(_MOST_LINES)]
-    # These quote the dump, so they stay out of the folder.
-    guesses = [found for name, found in dump.versions.items() if found.guess and name in mirror.components]
-    lines += [f"Guessed from {found.evidence}" for found in guesses]
+    # The cluster's address and the dump's paths stay out of the folder, which is for sharing.
+    lines = [f"Read the cluster of {dump.origin}"] if dump.origin else []
+    lines += [*mirror.summary(), *mirror.notes.lines(_MOST_LINES)]
+    guesses = [(name, found) for name, found in dump.versions.items() if found.guess and name in mirror.components]
+    lines += [f"Guessed from {found.evidence.place}: {name} {found.version}" for name, found in guesses]
     lines += [f"Not read: {each}" for each in dump.unread[:_MOST_LINES]]
     output.show("\n".join([*lines, "", f"To replay it: gpurepro up --stack {shlex.quote(str(stack))}"]))

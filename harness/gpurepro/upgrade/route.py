@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpurepro.addons.registry import known_addons
+from gpurepro.capture.assumptions import standing_assumptions
 from gpurepro.errors import BadInput
 from gpurepro.results.rehearsal import Concern
 from gpurepro.stack import KUBERNETES, Stack, load_stack
+from gpurepro.stack.model import Assumption
 
 
 def load_route(files: Sequence[Path]) -> list[Stack]:
     if len(files) < 2:
         raise BadInput("name at least two stack files: FROM and TO")
-    stacks = [_without_shortcuts(load_stack(file, known_addons())) for file in files]
+    stacks = [_load(file) for file in files]
     for file, (before, after) in zip(files[1:], itertools.pairwise(stacks), strict=True):
         if problem := _problem(before, after):
             raise BadInput(f"{file}: {problem}")
@@ -21,15 +23,27 @@ def load_route(files: Sequence[Path]) -> list[Stack]:
 
 
 def ignored_along(files: Sequence[Path], stacks: Sequence[Stack]) -> list[Concern]:
-    """What the files ask for that a rehearsal does not do, which must not pass for tested."""
+    """What the files assume, or ask for and a rehearsal does not do. Neither must pass for tested."""
     pools = next((stack.nodes for stack in stacks if stack.nodes is not None), None)
     ignored = []
+    assumed: set[Assumption] = set()  # TO often begins as a copy of FROM
     for index, (file, stack) in enumerate(zip(files, stacks, strict=True)):
+        for each in stack.assumed:
+            if each not in assumed:
+                ignored.append(Concern(what=each.what, reason=f"{each.reason} (assumed by {file})"))
+        assumed.update(stack.assumed)
+        if any(set(now) - set(stacks[0].stored_versions.get(crd, ())) for crd, now in stack.stored_versions.items()):
+            ignored.append(Concern(what=f"storedVersions of {file}", reason="only FROM's are given to the cluster"))
         if stack.nodes not in (None, pools):
             ignored.append(Concern(what=f"nodes of {file}", reason="a rehearsal keeps the nodes that it starts with"))
         if 0 < index < len(stacks) - 1 and stack.manifests not in ((), stacks[0].manifests, stacks[-1].manifests):
             ignored.append(Concern(what=f"manifests of {file}", reason="only FROM's and TO's are applied"))
     return ignored
+
+
+def _load(file: Path) -> Stack:
+    stack = _without_shortcuts(load_stack(file, known_addons()))
+    return stack.model_copy(update={"assumed": standing_assumptions(file, stack)})
 
 
 def _without_shortcuts(stack: Stack) -> Stack:

@@ -1,0 +1,57 @@
+"""What a stack still assumes. Captures from before the `assumed` key say it in comments and annotations."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from gpurepro.capture.fields import mapping
+from gpurepro.capture.notes import Notes
+from gpurepro.capture.stand_ins import LISTED, STANDS_FOR, WHY_ASSUMED
+from gpurepro.stack import Stack
+from gpurepro.stack.model import Assumption
+from gpurepro.text import read_text
+from gpurepro.versions import Version
+from gpurepro.yamlfile import parse_documents
+
+_GUESSED_VERSION = re.compile(r"(\w+) (v?\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?:[-+]\S*)?", re.ASCII)
+_OLD_README_LINE = re.compile(r"^  (\w+) (\S+) \(a guess: ", re.MULTILINE)
+_OLD_DEFAULTS = {"kubernetes": "1.34.3", "kueue": "0.19.1", "lws": "0.10.0"}
+
+
+def standing_assumptions(file: Path, stack: Stack) -> tuple[Assumption, ...]:
+    """Without the guesses at versions that the user has since corrected."""
+    old = Notes()
+    for what, reason in _old_guesses(file, stack):
+        old.assume(what, f"a guess: {reason}; once it is checked, delete the comment `# a guess`")
+    for what in _old_stand_ins(stack):
+        old.assume(what, f"{WHY_ASSUMED}; to accept that, delete the Job's annotation {STANDS_FOR}")
+    return tuple(each for each in (*stack.assumed, *old.assumed) if not _is_corrected(each, stack))
+
+
+def _is_corrected(assumption: Assumption, stack: Stack) -> bool:
+    guess = _GUESSED_VERSION.fullmatch(assumption.what)
+    return bool(guess and guess[1] in stack.versions and stack.version(guess[1]) != Version.parse(guess[2]))
+
+
+def _old_guesses(file: Path, stack: Stack) -> Iterator[tuple[str, str]]:
+    """A comment outlives a correction, so what was guessed comes from the README beside it, where that is to be had."""
+    readme = file.with_name("README.txt")
+    name = ""
+    for line in read_text(file, limit_mib=1).splitlines():
+        if (key := re.match(r" *(\w+):", line)) and key[1] in stack.versions:
+            name = key[1]
+        if name and (reason := line.partition("# a guess: ")[2].strip()):
+            listed = dict(_OLD_README_LINE.findall(read_text(readme, limit_mib=64))) if readme.is_file() else {}
+            default = _OLD_DEFAULTS.get(name) if reason.endswith("the default") else None
+            yield f"{name} {default or listed.get(name) or stack.versions[name]}", reason
+
+
+def _old_stand_ins(stack: Stack) -> Iterator[str]:
+    for path in stack.manifests:
+        for file in sorted(path.rglob("workloads.yaml")) if path.is_dir() else [path]:
+            text = read_text(file, limit_mib=256)
+            for document in parse_documents(text, str(file)) if text.count(STANDS_FOR) > text.count(LISTED) else ():
+                annotations = mapping(document, "metadata", "annotations")
+                if STANDS_FOR in annotations and LISTED not in annotations:
+                    kind, _, name = str(annotations[STANDS_FOR]).partition(" ")
+                    yield f"{kind} {document['metadata'].get('namespace', 'default')}/{name}"

@@ -1,0 +1,25 @@
+"""YAML as a capture writes it."""
+
+from typing import Any
+
+import yaml
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+class _IndentingDumper(_Dumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def as_yaml(*documents: Any, indent_lists: bool = False) -> str:
+    return yaml.dump_all(documents, Dumper=_IndentingDumper if indent_lists else _Dumper, sort_keys=False, width=120)
