@@ -106,7 +106,7 @@ def _remedy(remedy: RemedyResult) -> tuple[str, str]:
     if remedy.worked is None:
         return "no answer" if remedy.timeline else "not tried", f"{remedy.name} ({remedy.detail or 'not reached'})"
     if remedy.worked and remedy.waits:
-        return "ended by itself", remedy.name
+        return "waited", f"ended by itself: {remedy.name}"
     if remedy.expected_to_work:
         return "worked" if remedy.worked else "FAILED", remedy.name
     return ("WORKED", remedy.name) if remedy.worked else ("refuted", f"{remedy.name}: {remedy.detail}")

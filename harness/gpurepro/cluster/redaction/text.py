@@ -17,13 +17,13 @@ _SHORTEST_CUT = 12
 # Kubernetes' own words. A value made only of these is no credential, and hiding it would garble every message.
 _VOCABULARY = frozenset(
     """
-    a all an and any are as at auto be by can cannot cluster config configuration container containers controller cpu
-    create created debug default delete deleted deployment disabled do does enabled error exec fail failed false field
-    for forbidden found from get gpu has have healthz http https image immutable in info invalid is it job jobs
+    a all an and any are as at auto be by ca can cannot cluster config configuration container containers controller cpu
+    create created crt debug default delete deleted deployment disabled do does enabled error exec fail failed false
+    field for forbidden found from get gpu has have healthz http https image immutable in info invalid is it job jobs
     kubernetes label labels list manager memory metadata metrics name namespace never no node nodes none not null of off
     on or patch pending pod pods port queue quota ready readyz redacted required run running runs selector server
-    service spec start status template the to true update upgrade value version wait waiting warn warning watch webhook
-    with workload yes
+    service spec start status template the to token true update upgrade value version wait waiting warn warning watch
+    webhook with workload yes
     """.split()  # noqa: SIM905
 )
 _WHOLE_OBJECTS = (
