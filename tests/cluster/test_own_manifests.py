@@ -8,7 +8,7 @@ from gpurepro.cluster.evidence import redacted
 from gpurepro.cluster.own import load_manifests, with_fitting_nodes
 from gpurepro.errors import BadInput
 from gpurepro.kube.workloads import deployment, job, pod
-from gpurepro.stack import default_stack
+from gpurepro.stack import NodePool, default_stack
 from gpurepro.versions import Version
 
 A, B = job("a", gpus=1), deployment("b")
@@ -36,10 +36,16 @@ def test_manifests_read_the_same_however_they_are_kept(tmp_path, saved):
     assert load(tmp_path, saved).objects == [A, B]
 
 
-def test_a_manifest_that_another_of_its_name_replaces_is_reported(tmp_path):
-    own = load(tmp_path, yaml.safe_dump_all([A, B, B, job("a", gpus=2)]))
-    assert own.objects == [job("a", gpus=2), B]
-    assert [each.what for each in own.left_out] == ["Job default/a"]
+def test_an_object_given_twice_is_refused_only_if_the_two_differ(tmp_path):
+    assert load(tmp_path, yaml.safe_dump_all([A, B, B])).objects == [A, B]
+    with pytest.raises(BadInput, match=r"z.yaml: line 1: Job default/a is given twice, .* from .*m.yaml: line 1"):
+        load(tmp_path, yaml.safe_dump(job("a", gpus=2)), "z.yaml")
+
+
+def test_a_generated_name_never_takes_a_given_one(tmp_path):
+    unnamed = A | {"metadata": {"generateName": "a-", "namespace": "default"}}
+    own = load(tmp_path, json.dumps([unnamed, job("a-0"), unnamed]))
+    assert len({each["metadata"]["name"] for each in own.objects}) == 3
 
 
 def test_an_exported_job_loses_what_its_cluster_added(tmp_path):
@@ -54,8 +60,9 @@ def test_an_exported_job_loses_what_its_cluster_added(tmp_path):
     ("text", "cause"),
     [
         ("a: b\n c: d\n", "m.yaml: line 2"),
-        ("replicaCount: 2\n", "m.yaml: document 1 is not a Kubernetes object"),
-        (yaml.safe_dump(deployment("b", replicas="two")), "m.yaml: Deployment default/b is malformed"),
+        ("replicaCount: 2\n", "m.yaml: line 1: not a Kubernetes object"),
+        (yaml.safe_dump(deployment("b", replicas="two")), "m.yaml: line 1: Deployment default/b is malformed"),
+        (yaml.safe_dump(A).replace("  namespace:", "  namepsace:"), "did you mean 'namespace'"),
         ("# nothing\n", "holds no Kubernetes object"),
     ],
 )
@@ -70,6 +77,8 @@ def test_a_pod_whose_owner_is_missing_cannot_pass_for_tested(tmp_path):
     assert [each.what for each in load(tmp_path, json.dumps([owned])).left_out] == ["Pod default/p"]
     beside_its_owner = load(tmp_path, json.dumps([owned, A]))
     assert (beside_its_owner.objects, beside_its_owner.left_out) == ([A], [])
+    owned["metadata"]["namespace"] = "elsewhere"
+    assert [each.what for each in load(tmp_path, json.dumps([owned, A])).left_out] == ["Pod elsewhere/p"]
 
 
 def test_derived_nodes_fit_the_requests_and_selectors(tmp_path):
@@ -81,6 +90,59 @@ def test_derived_nodes_fit_the_requests_and_selectors(tmp_path):
     offered = {name: int(node["status"]["allocatable"][name]) for name in (*asks, "nvidia.com/gpu")}
     assert (offered["vpc.amazonaws.com/efa"], offered["nvidia.com/gpu"]) == (96, 24)
     assert offered["memory"] > 3 << 40
+
+
+def counted(kind, api_version="apps/v1", name="many", **spec):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [counted("Job", "batch/v1", parallelism=10**6, completions=10**6)],
+        [counted("CronJob", "batch/v1", jobTemplate={"spec": {"parallelism": 10**6}})],
+        [counted("StatefulSet", replicas=50_001)],
+        [counted("ReplicationController", "v1", replicas=50_001)],
+        [counted("HorizontalPodAutoscaler", "autoscaling/v2", minReplicas=50_001)],
+        [counted("LeaderWorkerSet", "leaderworkerset.x-k8s.io/v1", replicas=300, leaderWorkerTemplate={"size": 300})],
+        [counted("Deployment", name=f"many-{number}", replicas=1000) for number in range(51)],
+        [counted("Deployment", replicas=10**6), counted("Deployment", name="less", replicas=-(10**6))],
+    ],
+    ids=lambda objects: objects[0]["kind"],
+)
+def test_pods_past_the_limit_are_refused(tmp_path, objects):
+    with pytest.raises(BadInput, match=r"more than the limit of 50,000 in all; \w+ many"):
+        load(tmp_path, json.dumps(objects))
+
+
+def test_pods_up_to_the_limit_are_taken(tmp_path):
+    objects = [counted("Deployment", replicas=49_998), counted("Job", "batch/v1", parallelism=10**6, completions=2)]
+    assert with_fitting_nodes(default_stack(), load(tmp_path, json.dumps(objects))).nodes is not None
+
+
+def test_a_daemonset_counts_once_for_each_node_that_it_may_run_on(tmp_path):
+    stack = default_stack().model_copy(update={"nodes": (NodePool(name="a", count=5000, labels={"pool": "a"}),)})
+
+    def daemons(pool):
+        template = {"spec": {"nodeSelector": {"pool": pool}}}
+        return load(tmp_path, json.dumps([counted("DaemonSet", name=f"d{n}", template=template) for n in range(11)]))
+
+    assert with_fitting_nodes(stack, daemons("b")) == stack
+    with pytest.raises(BadInput, match="55,000 pods"):
+        with_fitting_nodes(stack, daemons("a"))
+
+
+@pytest.mark.parametrize("amount", ["1e999999999", "Infinity", "NaN", "-8"])
+def test_an_absurd_request_is_left_for_the_cluster_to_judge(tmp_path, amount):
+    own = load(tmp_path, json.dumps(deployment("b", resources={"memory": amount})))
+    assert len(with_fitting_nodes(default_stack(), own).nodes) == 1
+
+
+def test_resources_of_the_wrong_shape_name_their_workload(tmp_path):
+    spec = {"containers": [{"resources": {"limits": ["nvidia.com/gpu: 1"]}}]}
+    own = load(tmp_path, json.dumps(counted("Deployment", template={"spec": spec})))
+    with pytest.raises(BadInput, match="Deployment many is malformed"):
+        with_fitting_nodes(default_stack(), own)
 
 
 def test_a_secrets_value_is_hidden_in_either_spelling(tmp_path):

@@ -1,81 +1,127 @@
 """Reading manifests as people keep them: files, folders and kustomizations."""
 
-import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gpurepro.errors import BadInput, CommandFailed
-from gpurepro.objects import Obj, dig
+from gpurepro.kube.manifest_files import manifest_files
+from gpurepro.objects import Obj, describe, dig
 from gpurepro.programs import run
+from gpurepro.results.folder import CAPTURED_STACK, ResultsFolder
 from gpurepro.text import read_text
-from gpurepro.yamlfile import parse_documents
+from gpurepro.yamlfile import Budget, Source, parse
 
-_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_SUFFIXES = (".yaml", ".yml", ".json")
+_LIMIT_MIB = 64
+_HELM_HEADER = {"Pulled", "Digest"}
+_HINTS = {
+    "items": "a list of objects needs `kind: List`",
+    "LAST DEPLOYED": "use `helm template` or `helm get manifest`, which add no notes",
+    "resources": "for a kustomization, name its folder",
+}
+_LIST_KEYS = {"apiVersion", "kind", "metadata", "items"}
+# kustomize's errors can quote whole objects and secret literals, so only these parts of one are shown.
+_KUSTOMIZE_CAUSES = re.compile(
+    r"""line \d+: (?:mapping key "[^"]*" already defined at line \d+|(?:did not|could not|found|mapping) [a-z ]+)"""
+    r"|in File: \S+|(?<=from ')[^' @?]+(?=')|no such file or directory|must build at directory|is not in or below"
+    r'|unknown field "\w+"|missing (?:metadata\.name|kind)|(?:already registered id:|no matches for Id) [^\s;]+'
+    r"|cycle detected|must specify --enable-helm|invalid literal source|kustomization.yaml is empty|failed to run"
+)
 
 
 @dataclass(frozen=True)
 class Manifest:
     obj: Obj
-    file: Path
+    place: str
+    """Such as `jobs.yaml: line 14`."""
 
 
-def read_manifests(path: Path, kubectl: Callable[[], Path]) -> list[Manifest]:
+def read_manifests(path: Path, kubectl: Callable[[], Path], budget: Budget | None = None) -> list[Manifest]:
     """`kubectl` is called only if there is a kustomization to render."""
-    if path.name in _KUSTOMIZATIONS and path.is_file():
-        path = path.parent
-    if not path.is_dir():
-        return [Manifest(obj, path) for obj in parse_objects(read_text(path, limit_mib=64), str(path))]
-    if any((path / name).is_file() for name in _KUSTOMIZATIONS):
-        return [Manifest(obj, path) for obj in kustomize(path, kubectl())]
-    return [manifest for entry in _entries(path) for manifest in read_manifests(entry, kubectl)]
+    budget = budget or Budget()
+    manifests: list[Manifest] = []
+    size = 0
+    for found in manifest_files(path):
+        if found.is_dir():
+            text, origin = _rendered(found, kubectl()), f"{found}, as kustomize renders it"
+        else:
+            text, origin = read_text(found, limit_mib=_LIMIT_MIB), str(found)
+        if (size := size + len(text)) > _LIMIT_MIB << 20:
+            raise BadInput(f"{path}: larger than the limit of {_LIMIT_MIB} MiB")
+        captured = {CAPTURED_STACK, found.name} <= ResultsFolder(found.parent).written()
+        manifests += _manifests(parse(text, origin, budget, by_pyyaml=captured), origin)
+    return manifests
 
 
 def kustomize(folder: Path, kubectl: Path) -> list[Obj]:
-    try:
-        # Run from inside, or kustomize takes an @ in the path for a git address.
-        rendered = run([kubectl, "kustomize", "."], cwd=folder, env={"KUBECONFIG": os.devnull})
-    except CommandFailed as error:
-        raise BadInput(f"{folder}: the kustomization does not render: {str(error).partition(': ')[2]}") from None
-    return parse_objects(rendered, str(folder))
+    return parse_objects(_rendered(folder, kubectl), str(folder))
 
 
 def parse_objects(text: str, origin: str) -> list[Obj]:
+    return [manifest.obj for manifest in _manifests(parse(text, origin), origin)]
+
+
+def _rendered(folder: Path, kubectl: Path) -> str:
     try:
-        documents = [json.loads(text)]  # JSON allows tabs, which YAML does not
-    except (ValueError, RecursionError):
-        documents = parse_documents(text, origin)
-    return [
-        obj
-        for number, document in enumerate(documents, 1)
-        for obj in _objects(document, f"{origin}: document {number}")
-    ]
+        # Run from inside, or kustomize takes an @ in the path for a git address.
+        return run([kubectl, "kustomize", "."], cwd=folder, env={"KUBECONFIG": os.devnull})
+    except CommandFailed as error:
+        if not re.search(r"^exited 1: ", str(error), re.MULTILINE):
+            raise  # kubectl did not run to its end, which is no fault of the input
+        causes = [*dict.fromkeys(_KUSTOMIZE_CAUSES.findall(str(error))), "`kubectl kustomize` there says more"]
+        raise BadInput(f"{folder}: the kustomization does not render: {'; '.join(causes)}") from None
 
 
-def _objects(document: Any, where: str) -> Iterator[Obj]:
-    if isinstance(document, list):
-        for item in document:
-            yield from _objects(item, where)
-    elif str(dig(document, "kind", default="")).endswith("List") and "items" in document:
-        implied = {"apiVersion": document.get("apiVersion"), "kind": document["kind"].removesuffix("List")}
-        for item in document["items"] or ():
-            yield from _objects(implied | item if isinstance(item, dict) else item, where)
-    elif document not in (None, {}):
-        named = dig(document, "metadata", "name") or dig(document, "metadata", "generateName")
-        fields = {"apiVersion": dig(document, "apiVersion"), "kind": dig(document, "kind"), "metadata.name": named}
-        if lacking := [field for field, value in fields.items() if not value or not isinstance(value, str)]:
-            raise BadInput(f"{where} is not a Kubernetes object: it has no {' or '.join(lacking)}")
-        yield document
+def _manifests(source: Source, origin: str) -> Iterator[Manifest]:
+    def within(value: Any, line: int, implied: Obj) -> Iterator[Manifest]:
+        line = source.line_of(value) or line
+        place = f"{origin}: line {line}"
+        if isinstance(value, list):
+            for item in value:
+                yield from within(item, line, implied)
+        elif str(dig(value, "kind", default="")).endswith("List") and "items" in value:
+            _check_list(value, place)
+            # The API server leaves these two out of a JobList's items. A plain List implies nothing.
+            kind = value["kind"].removesuffix("List")
+            yield from within(
+                value["items"], line, {"apiVersion": value.get("apiVersion"), "kind": kind} if kind else {}
+            )
+        elif value not in (None, {}):
+            obj = implied | value if isinstance(value, dict) else {}
+            _check_object(obj, place)
+            yield Manifest(obj, place)
+
+    for document, line in source.documents:
+        # `helm template oci://...` prints these before the chart's objects.
+        if not (isinstance(document, dict) and document.keys() <= _HELM_HEADER):
+            yield from within(document, line, {})
 
 
-def _entries(folder: Path) -> list[Path]:
-    visible = (entry for entry in sorted(folder.iterdir()) if not entry.name.startswith("."))
-    return [
-        entry
-        for entry in visible
-        if (entry.is_dir() and not folder.resolve().is_relative_to(entry.resolve()))  # a link may point back up
-        or (entry.is_file() and entry.suffix.lower() in _SUFFIXES)
-    ]
+def _check_list(listed: Obj, place: str) -> None:
+    if strays := sorted(listed.keys() - _LIST_KEYS):
+        raise BadInput(f"{place}: a List has no key {strays[0][:80]!r}; is it indented too little?")
+    if dig(listed, "metadata", "continue"):
+        raise BadInput(f"{place}: this List is only one page of a longer one; export it with `kubectl get -o yaml`")
+
+
+def _check_object(obj: Obj, place: str) -> None:
+    name = dig(obj, "metadata", "name", default="")
+    named = dig(obj, "metadata", "generateName") if name == "" else name
+    fields = {"apiVersion": obj.get("apiVersion"), "kind": obj.get("kind"), "metadata.name": named}
+    if lacking := [field for field, value in fields.items() if value in (None, "")]:
+        hint = next((f"; {hint}" for key, hint in _HINTS.items() if key in obj), "")
+        raise BadInput(f"{place}: not a Kubernetes object: it has no {' or '.join(lacking)}{hint}")
+    fields["metadata.namespace"] = dig(obj, "metadata", "namespace", default="")
+    for field, value in fields.items():
+        if not isinstance(value, str):
+            raise BadInput(f"{place}: {field} is not text; put it in quotes")
+    for section in ("labels", "annotations"):
+        entries = dig(obj, "metadata", section, default={})
+        if not isinstance(entries, dict):
+            raise BadInput(f"{place}: {describe(obj)}: metadata.{section}: expected keys and values")
+        for key, value in entries.items():
+            if not isinstance(value, str | None):
+                raise BadInput(f"{place}: {describe(obj)}: metadata.{section}.{key} is not text; put it in quotes")

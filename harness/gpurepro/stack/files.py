@@ -9,19 +9,21 @@ from pydantic import ValidationError
 
 from gpurepro.errors import BadInput
 from gpurepro.paths import CLUSTERS
+from gpurepro.stack.explaining import explained, line_note
 from gpurepro.stack.model import Stack
 from gpurepro.text import read_text, unknown
-from gpurepro.yamlfile import parse_documents
+from gpurepro.yamlfile import Source, parse_typed
 
 
 def load_stack(path: Path, addons: Collection[str] | None) -> Stack:
     """The stack in a file, with its paths made absolute. `addons` are the names that it may use."""
-    documents = parse_documents(read_text(path, limit_mib=1), str(path), keep_spelling=True)
+    source = parse_typed(read_text(path, limit_mib=1), str(path))
+    documents = [document for document, _ in source.documents]
     if len(documents) != 1:
         raise BadInput(f"{path}: " + (f"holds {len(documents)} documents, not one" if documents else "is empty"))
     if not isinstance(documents[0], dict):
         raise BadInput(f"{path}: is not a stack; expected keys such as `kubernetes:` and `addons:`")
-    return build_stack(documents[0], str(path), path.absolute().parent, addons)
+    return build_stack(documents[0], str(path), path.absolute().parent, addons, source)
 
 
 @functools.cache
@@ -29,25 +31,20 @@ def default_stack() -> Stack:
     return load_stack(CLUSTERS / "default.yaml", None)
 
 
-def build_stack(data: dict[str, Any], origin: str, folder: Path, addons: Collection[str] | None) -> Stack:
+def build_stack(
+    data: dict[str, Any], origin: str, folder: Path, addons: Collection[str] | None, source: Source | None = None
+) -> Stack:
+    """`source` has the lines, if the data came from a file."""
+    source = source or Source()
     named = data.get("addons")
     for name in named if isinstance(named, dict) else ():
         if addons is not None and name not in addons:
-            raise BadInput(f"{origin}: addons: {unknown('add-on', str(name), addons)}")
+            cause = unknown("add-on", name[:80], addons)
+            raise BadInput(f"{origin}: addons: {cause}{line_note(('addons', name), data, source)}")
     try:
         return _anchored(Stack.model_validate(data), origin, folder)
     except ValidationError as error:
-        raise BadInput("\n".join(f"{origin}: {_explain(problem)}" for problem in error.errors()[:5])) from None
-
-
-def _explain(problem: Any) -> str:
-    where = ".".join(str(part) for part in problem["loc"] if part != "[key]")
-    if where == "schema":
-        return f"schema {problem['input']!r} is not one that this gpurepro reads (1)"
-    cause = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] in ("model_type", "dict_type", "tuple_type"):
-        cause = "expected a list" if problem["type"] == "tuple_type" else "expected keys and values"
-    return f"{where}: {cause}" if where else cause
+        raise BadInput("\n".join(f"{origin}: {each}" for each in explained(error, data, source))) from None
 
 
 def _anchored(stack: Stack, origin: str, folder: Path) -> Stack:

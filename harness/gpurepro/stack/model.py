@@ -1,58 +1,39 @@
 """The shape of a stack file."""
 
 import re
-from datetime import date
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from gpurepro.stack.gpus import gpu_models
+from gpurepro.stack.values import (
+    ApiVersion,
+    Configuration,
+    Count,
+    CrdName,
+    Date,
+    DnsLabel,
+    FilePath,
+    GateName,
+    GpuModelName,
+    HelmValues,
+    InnerMistake,
+    LabelKey,
+    LabelValue,
+    OneOrMany,
+    Quantity,
+    Text,
+    VersionText,
+    Whole,
+    Words,
+)
 from gpurepro.text import unknown
 from gpurepro.versions import Version
-from gpurepro.yamlfile import as_numbers
 
 KUBERNETES = "kubernetes"
 MAX_NODES = 5000
-
-
-def _version(value: Any) -> str:
-    text = str(value).strip()
-    Version.parse(text)
-    return text
-
-
-def _scalar(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value) if isinstance(value, int | float) else value
-
-
-def _gpu_model(name: str) -> str:
-    if name.upper() not in gpu_models():
-        raise ValueError(unknown("GPU model", name, gpu_models()))
-    return name.upper()
-
-
-def _like(pattern: str, what: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"{text!r} is not {what}")
-        return text
-
-    return AfterValidator(check)
-
-
-_LABEL_VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
-Text = Annotated[str, BeforeValidator(_scalar)]
-Words = Annotated[Text, _like(r"(?s).*\S.*", "a text with something in it")]
-Passed = Annotated[dict[str, Any], BeforeValidator(as_numbers)]
-VersionText = Annotated[str, BeforeValidator(_version)]
-DnsLabel = Annotated[Text, _like(r"[a-z0-9]([-a-z0-9]{0,55}[a-z0-9])?", "a name of lower-case letters, digits and -")]
-LabelKey = Annotated[Text, _like(rf"([-a-z0-9.]{{1,253}}/)?{_LABEL_VALUE}", "a valid Kubernetes key")]
-LabelValue = Annotated[Text, _like(f"({_LABEL_VALUE})?", "a valid label value")]
-Quantity = Annotated[Text, _like(r"\d+(\.\d+)?([KMGTPE]i|[numkMGTPE]|[eE]\d+)?", "a quantity, such as 8, 500m or 2Ti")]
 
 
 class _Section(BaseModel):
@@ -68,7 +49,10 @@ class _Section(BaseModel):
         keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data:
             if key not in keys:
-                raise ValueError(unknown("key", str(key), keys))
+                if data[key] is None and not re.fullmatch(r"[a-zA-Z]{1,16}", key):
+                    # Within braces, what follows a comma becomes a key: it is the rest of someone's value.
+                    raise InnerMistake((), "a key has no value; put a text that holds a comma in quotes", near=key)
+                raise InnerMistake((), unknown("key", key[:80], keys), near=key)
         # A key with nothing after it is an empty section, which is how `helm:` asks for Helm.
         return {
             key: {} if value is None else value for key, value in data.items() if value is not None or key == "helm"
@@ -77,20 +61,20 @@ class _Section(BaseModel):
 
 class KubernetesSpec(_Section):
     version: VersionText
-    feature_gates: dict[Annotated[str, _like(r"\w+", "a feature gate's name")], bool] = {}
+    feature_gates: dict[GateName, bool] = {}
     runtime_config: dict[str, Text] = {}
 
 
 class Helm(_Section):
-    values: Passed = {}
+    values: HelmValues = {}
 
 
 class AddonSpec(_Section):
     version: VersionText
     namespace: DnsLabel | None = None
-    config: Passed = {}
-    config_file: Path | None = None
-    manifests: Path | None = None
+    config: Configuration = {}
+    config_file: FilePath | None = None
+    manifests: FilePath | None = None
     helm: Helm | None = None
     quick_start: bool = False
     """Allows edits to the release's own manifests that serve only a quicker start."""
@@ -114,9 +98,9 @@ class Taint(_Section):
 
 class NodePool(_Section):
     name: DnsLabel
-    count: int = Field(default=1, ge=0, strict=True)
-    gpu: Annotated[Text, AfterValidator(_gpu_model)] | None = None
-    gpus: int | None = Field(default=None, ge=0, le=1024, strict=True)
+    count: Count = 1
+    gpu: GpuModelName | None = None
+    gpus: Annotated[int, Field(ge=0, le=1024, strict=True), Whole] | None = None
     resources: dict[LabelKey, Quantity] = {}
     labels: dict[LabelKey, LabelValue] = {}
     taints: tuple[Taint, ...] | None = None
@@ -128,7 +112,15 @@ class Acceptance(_Section):
 
     what: Words
     because: Words
-    until: date | None = None
+    until: Date | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_reason(cls, data: Any) -> Any:
+        bare = isinstance(data, dict) and data.keys() <= {"what", "because", "until"} and data.get("because") is None
+        if bare or isinstance(data, str):
+            raise ValueError("needs a reason; write {what: ID, because: WHY}")
+        return data
 
 
 class Assumption(_Section):
@@ -139,24 +131,29 @@ class Assumption(_Section):
 
 
 class Stack(_Section):
-    format: Literal[1] = Field(default=1, alias="schema")
+    format: Annotated[Literal[1], Whole] = Field(default=1, alias="schema")
     kubernetes: KubernetesSpec
     addons: dict[str, AddonSpec] = {}
     nodes: tuple[NodePool, ...] | None = None
-    manifests: Annotated[tuple[Path, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)] = ()
-    accept: tuple[Acceptance, ...] = ()
-    assumed: tuple[Assumption, ...] = ()
-    stored_versions: dict[str, tuple[Text, ...]] = {}
+    manifests: Annotated[tuple[FilePath, ...], OneOrMany] = ()
+    accept: Annotated[tuple[Acceptance, ...], OneOrMany] = ()
+    assumed: Annotated[tuple[Assumption, ...], OneOrMany] = ()
+    stored_versions: dict[CrdName, Annotated[tuple[ApiVersion, ...], OneOrMany]] = {}
     """By CRD, the API versions in which the mirrored cluster may still store objects."""
 
     @model_validator(mode="after")
     def _sane_nodes(self) -> Self:
         pools = self.nodes or ()
         if (total := sum(pool.count for pool in pools)) > MAX_NODES:
-            raise ValueError(f"nodes: {total:,} nodes is more than the limit of {MAX_NODES:,}")
-        names = [pool.name for pool in pools]
-        if len(set(names)) < len(names):
-            raise ValueError(f"nodes: two pools are named {max(names, key=names.count)!r}")
+            raise InnerMistake(("nodes",), f"{total:,} nodes is more than the limit of {MAX_NODES:,}")
+        if name := _repeated(pool.name for pool in pools):
+            raise InnerMistake(("nodes",), f"two pools are named {name!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _accepted_once(self) -> Self:
+        if what := _repeated(each.what for each in self.accept):
+            raise InnerMistake(("accept",), f"two entries are for {what!r}")
         return self
 
     @property
@@ -171,3 +168,7 @@ class Stack(_Section):
         """What a stack file would hold."""
         data = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         return {"schema": self.format, **data}
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, times in Counter(names).items() if times > 1), None)

@@ -1,5 +1,6 @@
 """Changes to a stack by dotted key: the language of `--set`, and of a scenario's pins and set-up."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,9 @@ from gpurepro.errors import BadInput
 from gpurepro.objects import merged
 from gpurepro.stack.files import build_stack
 from gpurepro.stack.model import KUBERNETES, Stack
+from gpurepro.stack.values import MAX_SETTING_DEPTH
 from gpurepro.text import unknown
-from gpurepro.yamlfile import parse_documents
+from gpurepro.yamlfile import keeping_spelling, parse_typed
 
 Settings = Mapping[str, Any]
 """Such as `{"kueue": "0.17.0", "kubernetes.featureGates.GenericWorkload": True}`."""
@@ -24,16 +26,29 @@ def parse_settings(assignments: Iterable[str], addons: Collection[str], flag: st
     for assignment in assignments:
         key, _, value = (part.strip() for part in assignment.partition("="))
         key = key.removeprefix("addons.")
+        origin = f"{flag} {key[:200]}"  # without the value, which may be a credential
         if not key or not value:
-            raise BadInput(f"{flag} {assignment}: expected COMPONENT=VERSION or COMPONENT.KEY=VALUE")
+            raise BadInput(f"{origin}: expected COMPONENT=VERSION or COMPONENT.KEY=VALUE")
+        if key.count(".") > MAX_SETTING_DEPTH:
+            raise BadInput(f"{origin}: nested deeper than the limit of {MAX_SETTING_DEPTH} levels")
         component = component_of(key)
         if component != KUBERNETES and component not in addons:
-            raise BadInput(f"{flag} {assignment}: {unknown('component', component, [KUBERNETES, *addons])}")
+            raise BadInput(f"{origin}: {unknown('component', component, [KUBERNETES, *addons])}")
         if key in (component, f"{component}.version"):
             settings[component] = value
         else:
-            settings[key] = next(iter(parse_documents(value, f"{flag} {assignment}", keep_spelling=True)), None)
+            settings[key] = _value(value, origin)
     return settings
+
+
+def _value(text: str, origin: str) -> Any:
+    """Only what begins like a list, a mapping or a quotation is YAML. Else `#`, `&` and `!` would eat a text."""
+    if not re.match(r"""[\[{"'\u2018\u201c]|- |[-\w./]+:\s""", text):
+        return keeping_spelling(text)
+    documents = parse_typed(text, origin).documents
+    if len(documents) != 1:
+        raise BadInput(f"{origin}: holds {len(documents)} documents, not one")
+    return documents[0][0]
 
 
 def with_settings(stack: Stack, settings: Settings, origin: str = "--set") -> Stack:

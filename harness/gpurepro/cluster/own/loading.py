@@ -6,16 +6,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpurepro.artifacts import Artifacts, tools
-from gpurepro.cluster.evidence import secret_values
+from gpurepro.cluster.own.size import check_size, pods_of
+from gpurepro.cluster.redaction import secret_values
 from gpurepro.errors import BadInput
 from gpurepro.kube.kinds import JOB, Kind
 from gpurepro.kube.manifests import Manifest, read_manifests
-from gpurepro.kube.templates import STATE_ANNOTATION, group_size, is_workload, pod_specs, replicas
+from gpurepro.kube.templates import STATE_ANNOTATION, is_workload, pod_specs
 from gpurepro.kube.workloads import REAL_NODE_LABEL, REAL_NODE_TAINT
 from gpurepro.objects import Obj, describe, dig, name_of, namespace_of
 from gpurepro.results.rehearsal import Concern
+from gpurepro.text import unknown
+from gpurepro.yamlfile import Budget
 
 _KEPT_METADATA = ("name", "namespace", "labels", "annotations")
+_DROPPED_METADATA = (
+    *("generateName", "uid", "resourceVersion", "generation", "selfLink", "clusterName", "managedFields"),
+    *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences", "finalizers"),
+)
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 _NEEDS_A_SERVER = "its server would not run here, and without it the cluster would refuse requests"
 _LEFT_OUT = {
@@ -47,33 +54,56 @@ def load_manifests(paths: Iterable[Path], artifacts: Artifacts) -> OwnManifests:
     def kubectl() -> Path:
         return artifacts.get(*tools.NEED_KUBECTL).program("kubectl")
 
-    own = OwnManifests()
-    by_identity: dict[object, Obj] = {}
     manifests: list[Manifest] = []
+    budget = Budget()
     for path in paths:
-        if not (found := read_manifests(path, kubectl)):
+        if not (found := read_manifests(path, kubectl, budget)):
             raise BadInput(f"{path}: holds no Kubernetes object")
         manifests += found
-    names = {(manifest.obj["kind"], name_of(manifest.obj)) for manifest in manifests}
+    own = OwnManifests()
+    names = {(each.obj["kind"], namespace_of(each.obj), name_of(each.obj)) for each in manifests}
+    taken = {name for _, _, name in names}
+    kept: dict[object, Manifest] = {}
     for number, manifest in enumerate(manifests):
+        _check_metadata(manifest)
+        name = name_of(manifest.obj) or _generated_name(manifest.obj, number, taken)
         try:
-            if not _is_left_out(manifest.obj, names, own):
-                for obj in _prepared(manifest.obj, number, own):
-                    if by_identity.get(identity(obj), obj) != obj:
-                        reason = f"{manifest.file.name} has another of that name and namespace, which took its place"
-                        own.left_out.append(Concern(what=describe(obj), reason=reason))
-                    by_identity[identity(obj)] = obj
+            objects = [] if _is_left_out(manifest.obj, names, own) else _prepared(manifest.obj, name, own)
         except (AttributeError, TypeError, ValueError, KeyError) as error:
-            raise BadInput(f"{manifest.file}: {describe(manifest.obj)} is malformed: {error}") from None
-    own.objects = list(by_identity.values())
+            # Only a KeyError's text is sure to hold nothing of the object's.
+            cause = f"it has no {error}" if isinstance(error, KeyError) else "a count or a section has the wrong type"
+            raise BadInput(f"{manifest.place}: {describe(manifest.obj)} is malformed: {cause}") from None
+        for obj in objects:
+            if (first := kept.setdefault(identity(obj), Manifest(obj, manifest.place))).obj != obj:
+                raise BadInput(f"{manifest.place}: {describe(obj)} is given twice, and differs from {first.place}")
+    own.objects = [manifest.obj for manifest in kept.values()]
+    check_size(own.objects, ())
+    own.secrets = secret_values(own.objects)
     return own
 
 
-def _is_left_out(obj: Obj, names: set[tuple[str, str]], own: OwnManifests) -> bool:
+def _check_metadata(manifest: Manifest) -> None:
+    """A mistyped or misindented key would be dropped here, along with those that a cluster adds."""
+    for key in manifest.obj["metadata"]:
+        if key not in (*_KEPT_METADATA, *_DROPPED_METADATA):
+            cause = unknown("key", key[:80], _KEPT_METADATA)
+            raise BadInput(f"{manifest.place}: {describe(manifest.obj)}: metadata: {cause}")
+
+
+def _generated_name(obj: Obj, number: int, taken: set[str]) -> str:
+    while (name := f"{obj['metadata']['generateName']}{number}") in taken:
+        number += 1
+    taken.add(name)
+    return name
+
+
+def _is_left_out(obj: Obj, names: set[tuple[str, str, str]], own: OwnManifests) -> bool:
     owner = next((each for each in dig(obj, "metadata", "ownerReferences", default=[]) if each.get("controller")), None)
     if obj["kind"] in _LEFT_OUT:
         own.left_out.append(Concern(what=describe(obj), reason=_LEFT_OUT[obj["kind"]]))
-    elif owner and (owner["kind"], owner["name"]) in names:
+    elif owner and any(
+        (owner["kind"], space, owner["name"]) in names for space in (namespace_of(obj) or "default", "")
+    ):
         own.modelled.append(f"{describe(obj)} is left to its owner, {owner['kind']} {owner['name']}")
     elif owner:
         reason = f"it is made by {owner['kind']} {owner['name']}, which the manifests do not hold"
@@ -81,12 +111,9 @@ def _is_left_out(obj: Obj, names: set[tuple[str, str]], own: OwnManifests) -> bo
     return bool(owner) or obj["kind"] in _LEFT_OUT
 
 
-def _prepared(original: Obj, number: int, own: OwnManifests) -> list[Obj]:
-    obj = _as_written(original, number)
-    if obj["kind"] == "Secret":
-        own.secrets |= secret_values([obj])
-    if is_workload(obj):
-        _ = replicas(obj), group_size(obj)  # a count that is no number fails here, with the file's name
+def _prepared(original: Obj, name: str, own: OwnManifests) -> list[Obj]:
+    obj = _as_written(original, name)
+    pods_of(obj)  # a count that is no number fails here, with the file's name
     if obj["kind"] == "CustomResourceDefinition":
         return [obj]
     for spec in pod_specs(obj):
@@ -98,17 +125,19 @@ def _prepared(original: Obj, number: int, own: OwnManifests) -> list[Obj]:
         obj["spec"]["suspend"] = True
         template = copy.deepcopy(obj["spec"]["jobTemplate"])
         labels = dig(template, "metadata", "labels")
-        return [obj, JOB.new(f"{name_of(obj)}-now", namespace_of(obj), labels, spec=template["spec"])]
+        job = JOB.new(f"{name_of(obj)}-now", namespace_of(obj), labels, spec=template["spec"])
+        pods_of(job)
+        return [obj, job]
     return [obj]
 
 
-def _as_written(exported: Obj, number: int) -> Obj:
+def _as_written(exported: Obj, name: str) -> Obj:
     """Without what a cluster adds to an object, which another cluster would refuse or misread."""
     obj = copy.deepcopy({key: value for key, value in exported.items() if key != "status"})
     metadata = obj["metadata"] = {
         key: value for key, value in obj["metadata"].items() if key in _KEPT_METADATA and value
     }
-    metadata.setdefault("name", f"{exported['metadata'].get('generateName')}{number}")
+    metadata["name"] = name
     spec = obj.get("spec") or {}
     if obj["kind"] == "Job" and not spec.get("manualSelector"):
         spec.pop("selector", None)

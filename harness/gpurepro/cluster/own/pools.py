@@ -8,11 +8,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gpurepro.cluster.own.loading import OwnManifests
+from gpurepro.cluster.own.loading import OwnManifests, identity
+from gpurepro.cluster.own.size import check_size
 from gpurepro.errors import BadInput
 from gpurepro.kube.templates import group_size, pod_specs, replicas
 from gpurepro.kube.workloads import REAL_NODE_LABEL
-from gpurepro.objects import Obj, dig
+from gpurepro.objects import Obj, describe, dig
 from gpurepro.stack import NodePool, Stack, Taint
 from gpurepro.stack.model import MAX_NODES
 
@@ -21,25 +22,39 @@ _PODS_A_NODE = 50
 _DOMAIN = "domain-"
 # A stray pod would spoil a topology domain for a workload that wants it to itself.
 _RESERVED = Taint(key="gpurepro.io/reserved", effect="PreferNoSchedule")
+_MOST = (1 << 63) - 1  # of any quantity, as in Kubernetes
 _LEAST = {"cpu": 32, "memory": 128 << 30, "ephemeral-storage": 2 << 40}
 
 
 def with_fitting_nodes(stack: Stack, own: OwnManifests) -> Stack:
     """Each node could hold all of the pods, so that capacity is never what keeps a workload from running."""
-    if stack.nodes is not None or not own.workloads:
-        return stack
+    if stack.nodes is None and own.workloads:
+        stack = stack.model_copy(update={"nodes": _fitting_pools(own)})
+    check_size({identity(obj): obj for obj in own.objects}.values(), stack.nodes or ())
+    return stack
+
+
+def _fitting_pools(own: OwnManifests) -> tuple[NodePool, ...]:
+    flavors = [obj for obj in own.objects if obj["kind"] == "ResourceFlavor"]
+    levels = [level for obj in own.objects if obj["kind"] == "Topology" for level in _values(obj, "nodeLabel")]
     demand: Counter[str] = Counter()
     shapes: dict[tuple[tuple[str, str], ...], float] = {}
     for number, workload in enumerate(own.workloads):
-        for spec in pod_specs(workload):
-            pods = replicas(workload) * group_size(workload)
-            demand.update({name: amount * (pods + 1) for name, amount in _requests(spec).items()})
-        for labels, count in _placements(workload, number, own.objects):
-            key = tuple(sorted(labels.items()))
-            shapes[key] = shapes.get(key, 0) + count
+        try:
+            for spec in pod_specs(workload):
+                pods = replicas(workload) * group_size(workload)
+                demand.update({name: amount * (pods + 1) for name, amount in _requests(spec).items()})
+            for labels, count in _placements(workload, number, flavors, levels):
+                key = tuple(sorted(labels.items()))
+                shapes[key] = shapes.get(key, 0) + count
+                if len(shapes) > MAX_NODES:
+                    raise BadInput(f"the manifests would need more nodes than the limit of {MAX_NODES:,}; give `nodes`")
+        except (AttributeError, TypeError, ValueError, KeyError):
+            cause = "its resources, selector or affinity, or a flavor's labels, have the wrong shape"
+            raise BadInput(f"{describe(workload)} is malformed: {cause}") from None
     if (total := sum(map(math.ceil, shapes.values()))) > MAX_NODES:
         raise BadInput(f"the manifests would need {total:,} nodes, above the limit of {MAX_NODES:,}; give `nodes`")
-    resources = {name: str(amount + _LEAST.get(name, 0)) for name, amount in demand.items()}
+    resources = {name: str(min(amount + _LEAST.get(name, 0), _MOST)) for name, amount in demand.items()}
     pools = []
     for number, (key, count) in enumerate(shapes.items(), 1):
         labels = dict(key)
@@ -52,14 +67,14 @@ def with_fitting_nodes(stack: Stack, own: OwnManifests) -> Stack:
             )
     names = ", ".join(sorted(demand)) or "nothing"
     own.modelled.append(f"The nodes ({total}) are derived from the workloads' selectors and requests for {names}")
-    return stack.model_copy(update={"nodes": tuple(pools)})
+    return tuple(pools)
 
 
-def _placements(workload: Obj, number: int, others: list[Obj]) -> Iterator[tuple[dict[str, str], float]]:
+def _placements(
+    workload: Obj, number: int, flavors: list[Obj], levels: list[str]
+) -> Iterator[tuple[dict[str, str], float]]:
     """Labels, and how many nodes need them: a fraction, where pods can share."""
-    queued = "kueue.x-k8s.io/queue-name" in str(workload)
-    flavors = [obj for obj in others if obj["kind"] == "ResourceFlavor" and queued]
-    levels = [level for obj in others if obj["kind"] == "Topology" for level in _values(obj, "nodeLabel")]
+    flavors = flavors if "kueue.x-k8s.io/queue-name" in str(workload) else []
     annotations = dig(workload, "metadata", "annotations", default={})
     keys = {*_values(workload, "topologyKey"), *(v for k, v in annotations.items() if k.endswith("exclusive-topology"))}
     # One more than it needs, for the surge of a rolling update.
@@ -95,8 +110,8 @@ def _requests(spec: Obj) -> Counter[str]:
     for container in (*spec["containers"], *(spec.get("initContainers") or ())):
         asked = dig(container, "resources", "limits", default={}) | dig(container, "resources", "requests", default={})
         for name, amount in asked.items():
-            with suppress(ValueError):
-                total[name] += math.ceil(parse_quantity(amount))
+            with suppress(ValueError, ArithmeticError):
+                total[name] += math.ceil(max(0, min(parse_quantity(amount), _MOST)))
     return total
 
 
