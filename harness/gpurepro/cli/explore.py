@@ -3,7 +3,7 @@
 import shlex
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -22,6 +22,9 @@ from gpurepro.scenario.timeline import Timeline
 from gpurepro.scenario.trial import judge_on
 from gpurepro.stack import KUBERNETES
 from gpurepro.text import unknown
+
+if TYPE_CHECKING:
+    from gpurepro.cluster.own import Deployed, OwnManifests
 
 Name = Annotated[str, typer.Option("--name", metavar="NAME", help="Tells several clusters apart.")]
 
@@ -66,16 +69,21 @@ def clusters() -> None:
 
 
 def _up_at_symptom(named: NamedCluster, scenario: type[Scenario], session: Session) -> Exit:
+    from gpurepro.cluster.redaction import redacted, secrets_hidden, stack_secrets
+
     [plan] = session.plans([scenario])
     if plan.blank.skipped:
         raise GpureproError(f"{scenario.id} is {plan.blank.outcome}: {plan.blank.reason}")
+    secrets = stack_secrets(plan.start, session.artifacts)
     with (
+        secrets_hidden(secrets),
         named.claimed(session.backend.name, scenario.id, session.artifacts) as folder,
         provisioned(plan.start, session.backend, session.artifacts, folder) as cluster,
     ):
         finding = judge_on(cluster, plan, Timeline(scenario.id)).provoke()
         lead = "stopped at its symptom" if finding.failing else "did not show its symptom on these versions"
-        lines = [f"{scenario.id} {lead}:", f"  {finding.text}", *(f"Modelled: {each}" for each in scenario.modelled)]
+        lines = [f"{scenario.id} {lead}:", f"  {redacted(finding.text, secrets)}"]
+        lines += [f"Modelled: {each}" for each in scenario.modelled]
         _hand_over(cluster, named, lines, list(scenario.confirm))
     return Exit.OK if finding.failing == (plan.blank.expected is Outcome.REPRODUCED) else Exit.SURPRISE
 
@@ -84,25 +92,43 @@ def _up_with_stack(named: NamedCluster, session: Session) -> Exit:
     from gpurepro.cluster.own import deploy, load_manifests, with_fitting_nodes
     from gpurepro.cluster.own.settling import why_not_running
     from gpurepro.cluster.provision import fetched, start
+    from gpurepro.cluster.redaction import redacted, secrets_hidden, stack_secrets
 
     [target] = session.request.targets
     stack = target.whole_stack()
     own = load_manifests(stack.manifests, session.artifacts)
     [stack] = fetched([with_fitting_nodes(stack, own)], session.backend, session.artifacts)
+    secrets = own.secrets | stack_secrets(stack, session.artifacts)
     with (
+        secrets_hidden(secrets),
         named.claimed(session.backend.name, str(target.stack_file or "the default stack"), session.artifacts) as folder,
         provisioned(stack, session.backend, session.artifacts, folder) as cluster,
     ):
+        cluster.secrets |= secrets
         start(cluster, progress=Timeline(named.name).note)
         deployed = deploy(cluster, own)
         lines = [f"Up: {', '.join(f'{name} {version}' for name, version in stack.versions.items())}."]
         lines += [f"{len(deployed.running)} of {len(own.workloads)} workloads run."] if own.workloads else []
-        lines += [f"  {describe(each)}: {why_not_running(cluster, each)}" for each in deployed.waiting[:20]]
-        left_out = [*own.left_out, *deployed.concerns("the cluster", own.secrets)]
+        for each in deployed.waiting[:20]:
+            lines.append(f"  {describe(each)}: {redacted(why_not_running(cluster, each), secrets)}")
+        left_out = [*own.left_out, *deployed.concerns("the cluster", secrets)]
         lines += [f"Left out: {each.what}: {each.reason}" for each in left_out]
         lines += [f"Modelled: {each}" for each in (*own.modelled, *deployed.supplied)]
-        _hand_over(cluster, named, lines, ["kubectl get nodes", "kubectl get pods -A"])
-    return Exit.OK
+        lines += [f"Assumed: {each.what}: {each.reason}" for each in stack.assumed]
+        refusal = _refusal(own, deployed)
+        _hand_over(cluster, named, [*lines, *filter(None, [refusal])], ["kubectl get nodes", "kubectl get pods -A"])
+    return Exit.SURPRISE if refusal else Exit.OK
+
+
+def _refusal(own: "OwnManifests", deployed: "Deployed") -> str | None:
+    """Why the cluster does not hold the stack. A kind that nothing here serves is our lack, not the manifest's."""
+    from gpurepro.kube.api import NotServed
+
+    if not deployed.applied and (own.objects or own.left_out):
+        return "None of the manifests was applied. The cluster stays up."
+    if rejected := sum(not isinstance(error, NotServed) for _, error in deployed.refused):
+        return f"The cluster rejected {rejected} of {len(own.objects)} manifests, and stays up."
+    return None
 
 
 def _hand_over(cluster: Cluster, named: NamedCluster, lines: list[str], commands: list[str]) -> None:
