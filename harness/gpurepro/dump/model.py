@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from gpurepro.dump.quoting import quotation
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 from gpurepro.text import printable
 
@@ -51,7 +52,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Excerpt:
-    """A short quotation, and the match that it surrounds."""
+    """A short quotation, and the match that it is of."""
 
     quote: str
     place: Place
@@ -59,10 +60,9 @@ class Excerpt:
 
     @classmethod
     def of(cls, text: str, place: Place, match: re.Match[str] | None = None) -> "Excerpt":
-        first, last = match.span() if match else (0, 0)
-        start = max(0, first - max(0, _QUOTE_WIDTH - (last - first)) // 3)
-        end = start + _QUOTE_WIDTH
-        return cls("..." * (start > 0) + _one_line(text[start:end]) + "..." * (end < len(text)), place, match)
+        """With a match, only that is quoted. Without one, the text must be known to hold no credential."""
+        text = quotation(match) if match else text
+        return cls(_one_line(text[:_QUOTE_WIDTH]) + "..." * (len(text) > _QUOTE_WIDTH), place, match)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.quote}"
@@ -189,6 +189,7 @@ class ComponentVersion:
     guess: bool
     # What ran before an upgrade.
     previous: "Version | None" = None
+    previous_is_guess: bool = False
 
     @property
     def revision(self) -> int | None:
