@@ -109,6 +109,30 @@ def test_the_example_in_the_docs_passes_under_bare_pytest(tmp_path):
     assert rows_in(tmp_path)["ours/selector-typo"]["outcome"] == "reproduced"
 
 
+BUGGY = """
+from gpurepro.scenario import Affected, Page, Scenario, absent, job, running
+
+class Buggy(Scenario):
+    id, source, hold_seconds, affected = "ours/buggy", Page("a test"), 0, (Affected("kubernetes", ">=1.0"),)
+    def trigger(self): self.cluster.create(job("work"))
+    def symptom(self): return running(self.cluster, "work")
+    def healthy(self): return absent("never")
+"""
+
+
+@pytest.mark.parametrize(("until", "code"), [("2999-01-01", 0), ("2020-01-01", 1)])
+def test_bare_pytest_holds_a_bug_to_the_stacks_accept(tmp_path, until, code):
+    (tmp_path / "scenarios").mkdir()
+    (tmp_path / "scenarios" / "buggy.py").write_text(BUGGY)
+    accept = f"accept:\n  - {{what: ours/buggy, because: we drain first, until: {until}}}\n"
+    (tmp_path / "mine.yaml").write_text(f"kubernetes: 1.34.3\n{accept}")
+    command = [sys.executable, "-m", "pytest", "--gpurepro-stack=mine.yaml", "--gpurepro-out=out", "scenarios"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "we drain first" in done.stdout) == (code, True), done.stdout
+    assert "matches nothing" not in done.stdout
+    assert gpurepro("report", "out", "--out", "merged", cwd=tmp_path).returncode == code
+
+
 def test_a_wheel_runs_a_scenario_in_an_empty_folder(tmp_path):
     uv = [sys.executable, "-m", "uv", "--quiet"]
     subprocess.run([*uv, "build", "--wheel", "--out-dir", tmp_path / "dist", ROOT], check=True)

@@ -9,7 +9,7 @@ from gpurepro.cluster.own import OwnManifests, load_manifests, with_fitting_node
 from gpurepro.cluster.provision import fetched, start
 from gpurepro.cluster.redaction import redacted, redacted_values, secret_values, secrets_hidden, stack_secrets
 from gpurepro.errors import GpureproError
-from gpurepro.results import Phase, Run
+from gpurepro.results import Run
 from gpurepro.results.files import save_run
 from gpurepro.results.folder import UPGRADE, ResultsFolder
 from gpurepro.results.rehearsal import NOT_COMPARED, Rehearsal
@@ -51,7 +51,8 @@ def rehearse(
 
     secrets = today.secrets | afterwards.secrets | secret_values([*today.objects, *afterwards.objects])
     secrets = secrets.union(*(stack_secrets(stack, session.artifacts) for stack in stacks))
-    timeline = _RedactedTimeline("upgrade", secrets)
+    timeline = Timeline("upgrade")
+    timeline.secrets = secrets
     with secrets_hidden(secrets):
         rehearsal = _on_a_cluster(stacks, today, afterwards, session, folder, timeline)
     quoted = redacted_values(rehearsal.model_dump(include=_QUOTING), secrets, but={"what", "addon", "setting"})
@@ -75,15 +76,6 @@ def rehearse(
     return rehearsal, run
 
 
-class _RedactedTimeline(Timeline):
-    def __init__(self, label: str, secrets: set[str]) -> None:
-        super().__init__(label)
-        self.secrets = secrets
-
-    def add(self, phase: Phase, text: str) -> None:
-        super().add(phase, redacted(text, self.secrets))
-
-
 def _with(rehearsal: Rehearsal, **more: Sequence[object]) -> Rehearsal:
     return rehearsal.model_copy(update={name: [*getattr(rehearsal, name), *added] for name, added in more.items()})
 
@@ -94,7 +86,7 @@ def _on_a_cluster(
     afterwards: OwnManifests,
     session: Session,
     folder: ResultsFolder,
-    timeline: _RedactedTimeline,
+    timeline: Timeline,
 ) -> Rehearsal:
     both = OwnManifests(
         today.objects + (afterwards.objects if afterwards is not today else []), modelled=today.modelled

@@ -3,6 +3,7 @@
 import base64
 import functools
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -64,9 +65,18 @@ def _contents(secret: Obj) -> Iterator[str]:
 
 def _except(withheld: Any, shown: Any) -> set[str]:
     """Hiding an argument `llama` in the name `llama-0` would only give it away."""
-    public = "".join(f" {' '.join(words_of(text))} |" for text in set(_texts(shown)))
-    parts = {part for text in set(_texts(withheld)) for part in _parts(text)}
-    return {part for part in parts if f" {' '.join(words_of(part)) or part} " not in public}
+    by_word: dict[str, list[str]] = defaultdict(list)
+    for words in map(words_of, set(_texts(shown))):
+        phrase = f" {' '.join(words)} "
+        for word in set(words):
+            by_word[word].append(phrase)
+
+    def is_public(part: str) -> bool:
+        words = words_of(part)
+        candidates: list[str] = min((by_word.get(word, []) for word in words), key=len, default=[])
+        return any(f" {' '.join(words)} " in phrase for phrase in candidates)
+
+    return {part for text in set(_texts(withheld)) for part in _parts(text) if not is_public(part)}
 
 
 def _parts(text: str) -> Iterator[str]:

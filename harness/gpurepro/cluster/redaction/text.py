@@ -1,5 +1,6 @@
 """Takes secrets out of free text: logs, events, errors."""
 
+import bisect
 import functools
 import json
 import re
@@ -11,7 +12,7 @@ from typing import Any
 REDACTED = "[redacted]"
 
 # A value is sought by its words, so it is found however it was quoted, escaped or folded.
-_WORD = re.compile(r"\\+(?:u[0-9a-fA-F]{4}|x[0-9a-f]{2}|[nrt])|%[0-9A-F]{2}|\x1b\[[0-9;]*m|([^\W_]+)")
+_WORD = re.compile(r"(?<!\\)\\+(?:u[0-9a-fA-F]{4}|x[0-9a-f]{2}|[nrt])|%[0-9A-F]{2}|\x1b\[[0-9;]*m|([^\W_]+)")
 _CUT_SHORT = re.compile(r"[^\w\n]{0,4}(?:\.\.\.|…|$)", re.MULTILINE)
 _SHORTEST_CUT = 12
 # Kubernetes' own words. A value made only of these is no credential, and hiding it would garble every message.
@@ -78,13 +79,21 @@ def words_of(text: str) -> list[str]:
     return list(filter(None, _WORD.findall(text)))
 
 
-@dataclass(slots=True)
+@dataclass
 class _Node:
     """Of a tree of the secrets' words."""
 
     following: dict[str, "_Node"] = field(default_factory=dict)
     edges: list[tuple[str, str]] = field(default_factory=list)
     """For each secret that ends here, its punctuation before the first word and after the last."""
+
+    @functools.cached_property
+    def _in_order(self) -> list[str]:
+        return sorted(self.following)
+
+    def goes_on_with(self, beginning: str) -> bool:
+        place = bisect.bisect_left(self._in_order, beginning)
+        return any(word.startswith(beginning) for word in self._in_order[place : place + 1])
 
 
 @dataclass
@@ -142,7 +151,7 @@ def _secret_at(text: str, words: list[re.Match[str]], first: int, node: _Node) -
     for place in range(first, len(words)):
         word, end = words[place][1], words[place].end()
         cut_short = end - start >= _SHORTEST_CUT and _CUT_SHORT.match(text, end)
-        if cut_short and any(each.startswith(word) for each in node.following):
+        if cut_short and node.goes_on_with(word):
             span = start, end
         if word not in node.following:
             break
