@@ -151,3 +151,10 @@ Allocatable:
 """
     [pool] = capture(described).stack.nodes
     assert (pool.gpu, pool.gpus, pool.resources["cpu"], pool.taints[0].value) == ("T4", 1, "3920m", "present")
+
+
+@pytest.mark.parametrize("text", ["y", "n", "08", "1e3", "0o17", "on", "1.30"])
+def test_a_label_that_kubectl_would_take_for_another_type_stays_text(capture, text):
+    captured = capture(job("train", pod_spec(nodeSelector={"rack": text})), node("a", labels={"rack": text}))
+    assert captured.of_kind("Job")["train"]["spec"]["template"]["spec"]["nodeSelector"] == {"rack": text}
+    assert captured.stack.nodes[0].labels == {"rack": text}

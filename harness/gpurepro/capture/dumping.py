@@ -4,13 +4,16 @@ from typing import Any
 
 import yaml
 
+from gpurepro.yamlfile import needs_quotes
+
 
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+        style = "|" if "\n" in text else "'" if needs_quotes(text) else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
 class _IndentingDumper(_Dumper):

@@ -10,13 +10,13 @@ from gpurepro.capture.notes import Notes
 from gpurepro.capture.omissions import note_omissions, unread_objects
 from gpurepro.capture.pools import pools_in
 from gpurepro.capture.queues import queues_in
-from gpurepro.capture.stand_ins import STANDS_FOR
 from gpurepro.capture.workloads import workloads_in
 from gpurepro.dump import Dump
 from gpurepro.errors import BadInput
 from gpurepro.kube.templates import STATE_ANNOTATION, pod_specs
 from gpurepro.objects import Obj
 from gpurepro.stack import KUBERNETES
+from gpurepro.stack.assumed import STANDS_FOR
 
 _JOB_INTEGRATION = "batch/job"
 

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from gpurepro.capture.fields import is_kind
+from gpurepro.stack.assumed import entries_for
 from gpurepro.stack.model import Assumption
 
 ALWAYS_DROPPED = (
@@ -14,8 +15,6 @@ ALWAYS_DROPPED = (
 )
 KEPT = "names, namespaces, image names, resource amounts, selectors, taints, and the user names in YuniKorn's queues"
 
-_MOST_FOR_A_REASON = 5
-
 
 @dataclass
 class Notes:
@@ -24,7 +23,7 @@ class Notes:
     left_out: dict[str, Counter[str]] = field(default_factory=dict)
     """For each reason, how many objects of each kind."""
     differences: list[str] = field(default_factory=list)
-    _assumed: dict[str, dict[str, None]] = field(default_factory=dict)
+    _assumed: dict[str, list[str]] = field(default_factory=dict)
 
     def leave_out(self, kind: str, reason: str) -> None:
         self.left_out.setdefault(reason, Counter())[kind if is_kind(kind) else "unknown kind"] += 1
@@ -35,7 +34,7 @@ class Notes:
 
     def assume(self, what: str, reason: str) -> None:
         """For what can."""
-        self._assumed.setdefault(reason, {})[what] = None
+        self._assumed.setdefault(reason, []).append(what)
 
     def lost_fields(self, what: str, paths: set[str]) -> None:
         for path in sorted(paths):
@@ -44,14 +43,7 @@ class Notes:
 
     @property
     def assumed(self) -> list[Assumption]:
-        """Many things with one reason are one entry, which a person can check and delete."""
-        entries = []
-        for reason, things in self._assumed.items():
-            names = list(things)
-            if len(names) > _MOST_FOR_A_REASON:
-                names = [f"{', '.join(names[:3])} and {len(names) - 3:,} more"]
-            entries += [Assumption(what=what, reason=reason) for what in names]
-        return entries
+        return [entry for reason, things in self._assumed.items() for entry in entries_for(things, reason)]
 
     def lines(self, most: int | None = None) -> list[str]:
         lines = ["Dropped:", *(f"  {each}" for each in ALWAYS_DROPPED)]

@@ -10,10 +10,6 @@ from gpurepro.capture.originals import QUEUE_LABEL, clean_template, pod_sets
 from gpurepro.objects import Obj, dig, is_true
 
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
-STANDS_FOR = "gpurepro.io/stands-in-for"
-LISTED = "gpurepro.io/listed-in"
-"""On a stand-in whose capture has it in `assumed`, so that deleting it there is enough."""
-WHY_ASSUMED = "a Job with the same requests stands in for it, so its own kind and controller are not tried"
 
 _Shape = tuple[Obj, int]
 """A pod template, and how many pods have it."""

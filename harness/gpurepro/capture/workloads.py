@@ -13,6 +13,7 @@ from gpurepro.capture.notes import Notes
 from gpurepro.capture.originals import as_submitted
 from gpurepro.kube.templates import STATE_ANNOTATION, pod_specs, replicas
 from gpurepro.objects import Obj, describe, dig, is_true
+from gpurepro.stack.assumed import LISTED, STAND_IN_REASON, STANDS_FOR
 
 _LONGEST_JOB_NAME = 63
 _READY = {"Job": "ready", "DaemonSet": "numberReady"}
@@ -92,9 +93,9 @@ def _standing_in(job: Obj, head: Key, names: _JobNames, notes: Notes) -> Obj:
     kind, name = re.split(r" (?:.*/)?", head.described)
     metadata = {"name": names.take(head.namespace, name), "namespace": head.namespace, **job["metadata"]}
     job = allowed_object(job | {"metadata": metadata}, notes)
-    job["metadata"]["annotations"] = {stand_ins.STANDS_FOR: f"{kind} {name}", stand_ins.LISTED: "assumed"}
+    job["metadata"]["annotations"] = {STANDS_FOR: f"{kind} {name}", LISTED: "assumed"}
     notes.differs(f"{describe(job)} stands in for {kind} {name}")
-    notes.assume(head.described, stand_ins.WHY_ASSUMED)
+    notes.assume(head.described, STAND_IN_REASON)
     return job
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpurepro.addons.registry import known_addons
-from gpurepro.capture.assumptions import standing_assumptions
 from gpurepro.errors import BadInput
 from gpurepro.results.rehearsal import Concern
 from gpurepro.stack import KUBERNETES, Stack, load_stack
 from gpurepro.stack.model import Assumption
+from gpurepro.upgrade.assumptions import standing_assumptions
 
 
 def load_route(files: Sequence[Path]) -> list[Stack]:

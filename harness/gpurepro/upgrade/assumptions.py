@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpurepro.capture.fields import mapping
-from gpurepro.capture.notes import Notes
-from gpurepro.capture.stand_ins import LISTED, STANDS_FOR, WHY_ASSUMED
+from gpurepro.objects import dig, namespace_of
 from gpurepro.stack import Stack
+from gpurepro.stack.assumed import LISTED, STAND_IN_REASON, STANDS_FOR, entries_for
 from gpurepro.stack.model import Assumption
 from gpurepro.text import read_text
 from gpurepro.versions import Version
@@ -20,12 +19,13 @@ _OLD_DEFAULTS = {"kubernetes": "1.34.3", "kueue": "0.19.1", "lws": "0.10.0"}
 
 def standing_assumptions(file: Path, stack: Stack) -> tuple[Assumption, ...]:
     """Without the guesses at versions that the user has since corrected."""
-    old = Notes()
-    for what, reason in _old_guesses(file, stack):
-        old.assume(what, f"a guess: {reason}; once it is checked, delete the comment `# a guess`")
-    for what in _old_stand_ins(stack):
-        old.assume(what, f"{WHY_ASSUMED}; to accept that, delete the Job's annotation {STANDS_FOR}")
-    return tuple(each for each in (*stack.assumed, *old.assumed) if not _is_corrected(each, stack))
+    guesses = [
+        Assumption(what=what, reason=f"a guess: {reason}; once it is checked, delete the comment `# a guess`")
+        for what, reason in _old_guesses(file, stack)
+    ]
+    accepting = f"to accept that, delete the Job's annotation {STANDS_FOR}"
+    stand_ins = entries_for(_old_stand_ins(stack), f"{STAND_IN_REASON}; {accepting}")
+    return tuple(each for each in (*stack.assumed, *guesses, *stand_ins) if not _is_corrected(each, stack))
 
 
 def _is_corrected(assumption: Assumption, stack: Stack) -> bool:
@@ -51,7 +51,7 @@ def _old_stand_ins(stack: Stack) -> Iterator[str]:
         for file in sorted(path.rglob("workloads.yaml")) if path.is_dir() else [path]:
             text = read_text(file, limit_mib=256)
             for document in parse_documents(text, str(file)) if text.count(STANDS_FOR) > text.count(LISTED) else ():
-                annotations = mapping(document, "metadata", "annotations")
-                if STANDS_FOR in annotations and LISTED not in annotations:
-                    kind, _, name = str(annotations[STANDS_FOR]).partition(" ")
-                    yield f"{kind} {document['metadata'].get('namespace', 'default')}/{name}"
+                original = dig(document, "metadata", "annotations", STANDS_FOR)
+                if original and not dig(document, "metadata", "annotations", LISTED):
+                    kind, _, name = str(original).partition(" ")
+                    yield f"{kind} {namespace_of(document) or 'default'}/{name}"
