@@ -27,6 +27,7 @@ from gpurepro.versions import Version
 from gpurepro.yamlfile import parse_documents
 
 _DEFINITIONS = (CRD.kind, CLUSTER_ROLE.kind, CLUSTER_ROLE_BINDING.kind)
+_METRICS_PORT = 8443
 SELECTOR_REFUSED = "`kubectl apply` refuses the new release's selector"
 
 
@@ -90,6 +91,9 @@ class Controller(Addon):
                     unchanged = {"resourceVersion": lease["metadata"]["resourceVersion"]}
                     site.api.patch(lease, {"metadata": unchanged, "spec": {"holderIdentity": ""}})
                     site.edits.append(f"{self.name}: ended the lease of a pod that was gone")
+
+    def metrics_ports(self, site: Site) -> list[tuple[Obj, int]]:
+        return [(pod, _METRICS_PORT) for pod in self.pods(site)]
 
     def effective_config(self, site: Site) -> Obj | None:
         for line in site.api.logs(self.pods(site)[0], "manager").splitlines():
