@@ -12,8 +12,6 @@ _ADDRESS = re.compile(r'\b[a-z][a-z0-9+]{1,15}://[^\s"]+', re.IGNORECASE)
 _HOLDS_ADDRESSES = re.compile(r".*_proxy|GOPROXY|GOSUMDB|UV_.*INDEX(_URL)?|DOCKER_HOST", re.IGNORECASE)
 _WORD = re.compile(r"[\w+/=.-]{4,}")
 _SHORTEST = 3
-# Where kustomize begins to quote a patch, a generator's literals, an object or a value.
-_QUOTATION = re.compile(r"\s[\[{`]|(?<=for value)\s|\n")
 
 
 def without_credentials(text: str, *settings: str) -> str:
@@ -29,12 +27,6 @@ def without_values(text: str, values: object, *, but: Iterable[str] = ()) -> str
     encoded = [base64.b64encode(leaf.encode(errors="replace")).decode() for leaf in leaves]
     words = {word for leaf in (*leaves, *encoded) for word in _WORD.findall(leaf)} - set(but)
     return without_credentials(_without(text, words))
-
-
-def kustomize_complaint(output: str) -> str:
-    """Up to where it begins to quote its input."""
-    complaint, *quoted = _QUOTATION.split(output.partition("error: ")[2].strip() or output.strip(), maxsplit=1)
-    return without_credentials(complaint) + (" ... (`kubectl kustomize` prints the rest)" if quoted else "")
 
 
 def _host_only(address: str) -> str:

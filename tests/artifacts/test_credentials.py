@@ -1,4 +1,4 @@
-"""No error of a source, of Helm or of kustomize repeats a credential."""
+"""No error of a source or of Helm repeats a credential."""
 
 import base64
 import json
@@ -17,7 +17,7 @@ from gpurepro.artifacts.go import GoSource
 from gpurepro.artifacts.pypi import PypiSource
 from gpurepro.artifacts.recipe import PythonPackage
 from gpurepro.artifacts.tools import HELM, KWOK
-from gpurepro.concealing import kustomize_complaint, without_credentials, without_values
+from gpurepro.concealing import without_credentials, without_values
 from gpurepro.errors import BadInput, GpureproError
 from gpurepro.versions import Version
 from mirror import answer
@@ -145,20 +145,3 @@ def test_a_failed_helm_command_shows_neither_values_nor_configuration(tmp_path, 
 def test_a_configuration_that_cannot_be_merged_is_not_quoted(text):
     with pytest.raises(BadInput, match=f"^{CONFIG_KEY} is not a YAML mapping"):
         with_config({"kind": "ConfigMap", "data": {CONFIG_KEY: text}}, {"a": 1})
-
-
-@pytest.mark.parametrize(
-    ("said", "kept"),
-    [
-        ("loading KV pairs: literal sources [MARKER a=MARKER]: invalid literal source MARKER", "literal sources ..."),
-        ("trouble configuring builtin PatchTransformer with config: `\npatch: MARKER\n`", "PatchTransformer with"),
-        ("loading KV pairs: env source files: [a.env]: line [65] has invalid utf8 bytes : MARKER", "env source files"),
-        ("options.index 3 is out of bounds for value MARKER", "out of bounds"),
-        ("accumulating resources from 'https://MARKER@git.test/a?token=MARKER': URL is a git repository", "git.test"),
-        ("no matches for Id Secret.v1.[noGrp]/b.[noNs]; failed to find unique target", "failed to find unique target"),
-    ],
-)
-def test_kustomize_is_cut_short_where_it_quotes_its_input(said, kept):
-    shown = kustomize_complaint(f"# Warning: 'bases' is deprecated.\nerror: {said}\n")
-    assert kept in shown
-    assert "MARKER" not in shown

@@ -2,7 +2,7 @@
 
 from gpurepro.artifacts.cache import Artifact, Cache
 from gpurepro.artifacts.inventory import list_cache, prune_cache
-from gpurepro.artifacts.recipe import CondaPackages, GoBuild, GoFiles, OnPath, PythonPackage, Recipe
+from gpurepro.artifacts.recipe import CondaPackages, GoBuild, GoFiles, OnPath, PythonPackage, Recipe, VersionCommand
 from gpurepro.artifacts.release.origins import (
     GitHubReleases,
     ImageTags,
@@ -30,6 +30,7 @@ __all__ = [
     "Release",
     "ReleaseFile",
     "ReleaseImage",
+    "VersionCommand",
     "github_asset",
     "list_cache",
     "prune_cache",

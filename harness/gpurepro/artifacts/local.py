@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gpurepro.artifacts.cache import Artifact, Cache
 from gpurepro.artifacts.contents import file_digest
+from gpurepro.artifacts.identity import contradicts, stated_version
 from gpurepro.artifacts.recipe import Recipe
 from gpurepro.errors import BadInput
 from gpurepro.text import unknown
@@ -61,4 +62,6 @@ def _parse(argument: str, recipes: Mapping[str, Recipe]) -> LocalBinary:
     for file in programs.values():
         if not file.is_file() or not os.access(file, os.R_OK):
             raise ValueError(f"{file} does not exist or cannot be read")
+        if contradicts(stated := stated_version(file, recipes[name]), version):
+            raise ValueError(f"{file} says that it is {stated}, not {version}")
     return LocalBinary(name, version, programs)

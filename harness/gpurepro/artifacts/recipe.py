@@ -69,6 +69,13 @@ class OnPath:
 
 
 @dataclass(frozen=True)
+class VersionCommand:
+    arguments: tuple[str, ...]
+    before: str
+    """What stands before the version, on its line of the output."""
+
+
+@dataclass(frozen=True)
 class Recipe:
     name: str
     programs: tuple[str, ...] = ()
@@ -76,6 +83,10 @@ class Recipe:
     origins: tuple[object, ...] = ()
     on_host: bool = False
     """It runs beside gpurepro, not inside the cluster."""
+    version_command: VersionCommand | None = None
+    """Makes each program print its version and exit. Without one, a user's build is never run to ask it."""
+    go_module: str = ""
+    """The main module of its programs, where no GoBuild names it."""
 
     @property
     def platform(self) -> Platform:

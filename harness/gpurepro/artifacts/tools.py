@@ -1,6 +1,6 @@
 """Recipes for Kubernetes itself and for the tools around it. Each add-on has its own."""
 
-from gpurepro.artifacts.recipe import CondaPackages, GoBuild, GoFiles, OnPath, Recipe
+from gpurepro.artifacts.recipe import CondaPackages, GoBuild, GoFiles, OnPath, Recipe, VersionCommand
 from gpurepro.artifacts.release.origins import (
     GitHubReleases,
     ImageTags,
@@ -58,6 +58,7 @@ KUBERNETES = Recipe(
         CondaPackages(("kubernetes-server",)),
         GoBuild("k8s.io/kubernetes", {name: f"cmd/{name}" for name in _SERVERS}, _KUBERNETES_STAMPS, slow=True),
     ),
+    version_command=VersionCommand(("--version",), "Kubernetes "),
 )
 KUBECTL = Recipe(
     "kubectl",
@@ -68,12 +69,14 @@ KUBECTL = Recipe(
         GoBuild("k8s.io/kubernetes", {"kubectl": "cmd/kubectl"}, _KUBERNETES_STAMPS, slow=True),
     ),
     on_host=True,
+    version_command=VersionCommand(("version", "--client", "--output=yaml"), "gitVersion: "),
 )
 # conda-forge's etcd is 3.4, which misbehaves with recent API servers.
 ETCD = Recipe(
     "etcd",
     ("etcd",),
     (Release((_ETCD_TARBALL,), (GitHubReleases("etcd-io/etcd"),)), GoBuild("go.etcd.io/etcd/server/v3", {"etcd": "."})),
+    version_command=VersionCommand(("--version",), "etcd Version: "),
 )
 KWOK = Recipe(
     "kwok",
@@ -82,6 +85,7 @@ KWOK = Recipe(
         Release((ReleaseFile(github_asset("kubernetes-sigs/kwok", "kwok-{os}-{arch}"), "bin/kwok"),), (_KWOK_TAGS,)),
         GoBuild("sigs.k8s.io/kwok", {"kwok": "cmd/kwok"}),
     ),
+    version_command=VersionCommand(("--version",), "kwok version "),
 )
 KWOK_MANIFESTS = Recipe(
     "kwok-manifests",
@@ -92,18 +96,29 @@ KWOK_MANIFESTS = Recipe(
     ),
 )
 """Holds kwok.yaml, or else kustomize/, whose folder kwok/ renders to it."""
-BUBBLEWRAP = Recipe("bubblewrap", ("bwrap",), (CondaPackages(("bubblewrap",)), OnPath()))
+BUBBLEWRAP = Recipe(
+    "bubblewrap",
+    ("bwrap",),
+    (CondaPackages(("bubblewrap",)), OnPath()),
+    version_command=VersionCommand(("--version",), "bubblewrap "),
+)
 HELM = Recipe(
     "helm",
     ("helm",),
     (Release((_HELM_TARBALL,), (GitHubReleases("helm/helm"),)), CondaPackages(("kubernetes-helm",))),
     on_host=True,
+    version_command=VersionCommand(("version", "--short"), ""),
 )
 KIND = Recipe(
     "kind",
     ("kind",),
-    (Release((_KIND_PROGRAM,), (GitHubReleases("kubernetes-sigs/kind"),)), CondaPackages(("kubernetes-kind",))),
+    (
+        Release((_KIND_PROGRAM,), (GitHubReleases("kubernetes-sigs/kind"),)),
+        CondaPackages(("kubernetes-kind",)),
+        GoBuild("sigs.k8s.io/kind", {"kind": "."}),
+    ),
     on_host=True,
+    version_command=VersionCommand(("--version",), "kind version "),
 )
 GO = Recipe("go", ("go",), (CondaPackages(("go-nocgo",), whole_prefix=True),), on_host=True)
 
@@ -114,7 +129,7 @@ NEED_KWOK: Need = (KWOK, Version(0, 7, 0))
 NEED_KWOK_MANIFESTS: Need = (KWOK_MANIFESTS, NEED_KWOK[1])
 NEED_BUBBLEWRAP: Need = (BUBBLEWRAP, Version(0, 11, 1))
 NEED_HELM: Need = (HELM, Version(3, 19, 0))
-NEED_KIND: Need = (KIND, Version(0, 31, 0))
+NEED_KIND: Need = (KIND, Version(0, 33, 0))  # 0.32 is the first that can configure Kubernetes 1.37
 NEED_GO: Need = (GO, Version(1, 26))
 
 RECIPES = (KUBERNETES, KUBECTL, ETCD, KWOK, KWOK_MANIFESTS, BUBBLEWRAP, HELM, KIND)

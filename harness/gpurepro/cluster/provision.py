@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from gpurepro.addons.installing.tags import check_tags
 from gpurepro.addons.registry import known_addons, recipe_of
 from gpurepro.artifacts import Artifacts
 from gpurepro.artifacts.tools import Need
@@ -19,9 +20,11 @@ from gpurepro.stack import KUBERNETES, Stack, with_settings
 
 
 def resolved(stack: Stack, artifacts: Artifacts, *, quick: bool = False) -> Stack:
-    """The stack with an exact release in place of each version as it was written."""
+    """The stack with an exact release in place of each version as it was written. Raises BadInput."""
     exact = {name: str(artifacts.resolve(recipe_of(name), stack.version(name), quick=quick)) for name in stack.versions}
-    return with_settings(stack, exact)
+    stack = with_settings(stack, exact)
+    check_tags(stack, artifacts)  # only now is it known which patch a minor stands for
+    return stack
 
 
 def needs_of(stack: Stack, backend: type[Backend]) -> list[Need]:
