@@ -4,7 +4,8 @@ import pytest
 
 from gpurepro.artifacts import Artifacts, Cache, tools
 from gpurepro.artifacts.local import parse_binaries
-from gpurepro.backends.choice import working_backend
+from gpurepro.backends.base import BackendUnusable
+from gpurepro.backends.choice import backend_named, working_backend
 from gpurepro.backends.sandbox.bubblewrap import user_namespace_fix
 from gpurepro.errors import BadInput, GpureproError
 
@@ -36,6 +37,18 @@ def test_when_nothing_works_each_backend_says_why_and_what_to_do(on_a_mac, no_en
     assert raised.value.exit_code == 3
 
 
+def test_auto_says_what_it_passed_over_and_how_to_mend_it(artifacts, monkeypatch, capsys):
+    def forbidden(artifacts):
+        raise BackendUnusable("the sandbox does not start", "sudo sysctl -w setting=0")
+
+    for name, probe in (("kwok", forbidden), ("container", forbidden), ("kind", lambda artifacts: None)):
+        monkeypatch.setattr(backend_named(name), "probe", probe)
+    assert working_backend("auto", artifacts).name == "kind"
+    said = capsys.readouterr().err
+    for name in ("kwok", "container"):
+        assert f"Passed over {name}: the sandbox does not start\n  fix: sudo sysctl -w setting=0\n" in said
+
+
 def test_a_misspelt_backend_gets_a_suggestion(artifacts):
     with pytest.raises(BadInput, match="did you mean 'container'"):
         working_backend("containers", artifacts)
@@ -48,13 +61,13 @@ def test_auto_never_falls_to_kind_with_a_binary_that_it_would_ignore(on_a_mac, n
 
 
 @pytest.mark.parametrize("option", ["--binary", "--offline"])
-def test_kind_refuses_what_it_would_ignore_before_any_result_is_touched(gpurepro, no_engine, tmp_path, option):
+def test_kind_refuses_what_it_would_ignore(gpurepro, no_engine, tmp_path, option):
     value = [f"kueue@0.19.1={linux_program()}"] if option == "--binary" else []
     done = gpurepro("run", "kueue/quota-in-use", "--backend", "kind", "--out", "out", option, *value)
     assert done.returncode == 2
     assert done.stderr.startswith("gpurepro: --backend kind: ")
     assert option in done.stderr
-    assert not (tmp_path / "out").exists()
+    assert option in (tmp_path / "out/summary.md").read_text()
 
 
 def linux_program():

@@ -46,6 +46,14 @@ def test_the_configuration_carries_the_stack():
     assert not any("apiVersion" in yaml.safe_load(patch) for patch in config["kubeadmConfigPatches"])
 
 
+def test_kind_can_configure_every_kubernetes_that_a_scenario_pins():
+    """kubeadm 1.37 reads only v1beta4, which kind writes from 0.32. It converts extraArgs only if they are maps."""
+    pinned = [Version.parse(str(each.pins.get("kubernetes", "1.0"))) for each in load_catalogue(()).values()]
+    assert max(pinned).within("<1.37") or tools.NEED_KIND[1].within(">=0.32")
+    patch = yaml.safe_load(cluster_config(KUBERNETES)["kubeadmConfigPatches"][0])
+    assert {type(patch[part]["extraArgs"]) for part in ("apiServer", "controllerManager", "scheduler")} == {dict}
+
+
 @pytest.mark.parametrize(
     ("mirrors", "repository"),
     [

@@ -38,6 +38,8 @@ def working_backend(name: str, artifacts: Artifacts) -> type[Backend]:
         except BackendUnusable as error:
             problems.append(f"{backend.title()}: {error}")
         else:
+            for problem in problems:
+                say(f"Passed over {problem}")
             if backend.not_yet_run:
                 say(f"The {backend.name} backend is not yet run: a failure may be gpurepro's own.")
             return backend

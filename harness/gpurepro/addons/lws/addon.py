@@ -7,11 +7,14 @@ from gpurepro.addons.installing.controller import Controller
 from gpurepro.addons.installing.helm import chart_definitions
 from gpurepro.addons.installing.recipes import recipes
 from gpurepro.addons.lws.builders import CRD_NAME, leader_worker_set
+from gpurepro.artifacts.progress import say
 from gpurepro.kube.kinds import CRD, STATEFUL_SET
 from gpurepro.kube.waiting import Observation
 from gpurepro.objects import Obj, is_deleting
+from gpurepro.stack import KUBERNETES
 from gpurepro.versions import Version
 
+_SUPPORTED_FROM = "1.34"
 GANG_GATE = "lws.config.featureGates.WorkloadAwareScheduling"
 GANG_PROVIDER = "lws.config.gangSchedulingManagement.schedulerProvider"
 NATIVE_GANGS = {GANG_GATE: True, GANG_PROVIDER: "kubernetes"}
@@ -19,7 +22,7 @@ NATIVE_GANGS = {GANG_GATE: True, GANG_PROVIDER: "kubernetes"}
 
 class Lws(Controller):
     name = "lws"
-    kubernetes: ClassVar = {">=0.10,<0.11": ">=1.30"}  # before, a rule of the DisaggregatedSet CRD is too costly
+    kubernetes: ClassVar = {">=0.10": ">=1.30"}  # before, a rule of the DisaggregatedSet CRD is too costly
     older_release = "0.8.0"
     repository = "registry.k8s.io/lws/lws"
     recipe, manifests, chart = recipes("lws", main="cmd", chart="lws-chart-v{version}.tgz", chart_from="0.6")
@@ -37,6 +40,21 @@ class Lws(Controller):
         canary = leader_worker_set(name, groups=0, size=1)
         canary["metadata"]["namespace"] = "kube-system"
         return Canary([canary], reconciled)
+
+    def install(self, site: Site) -> None:
+        for warning in self._unsupported(site):
+            say(f"warning: {warning}")
+        super().install(site)
+
+    def warnings(self, site: Site) -> list[str]:
+        return [*super().warnings(site), *self._unsupported(site)]
+
+    def _unsupported(self, site: Site) -> list[str]:
+        """Upstream's floor is a policy, with no failure known below it, so it refuses nothing."""
+        version, kubernetes = site.stack.version(self.name), site.stack.version(KUBERNETES)
+        if version.within(">=0.11") and kubernetes.within(f"<{_SUPPORTED_FROM}"):
+            return [f"LWS {version} is not supported upstream on Kubernetes {kubernetes}, only from {_SUPPORTED_FROM}"]
+        return []
 
 
 ADDON = Lws()

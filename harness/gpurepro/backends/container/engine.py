@@ -1,4 +1,4 @@
-"""A Docker engine, found as testcontainers finds it."""
+"""A Docker engine. testcontainers finds it and its ports, and the client beneath does what that cannot."""
 
 import os
 import threading
@@ -28,7 +28,8 @@ class Engine:
 
         self.address: str = (get_docker_host() or "") if address is None else address
         with _translated(f"no Docker engine answers at {self.address or 'the default socket'}"):
-            self._api: Any = DockerClient(environment={**os.environ, "DOCKER_HOST": self.address}).client.api
+            self._client = DockerClient(environment={**os.environ, "DOCKER_HOST": self.address})
+        self._api: Any = self._client.client.api
 
     def __enter__(self) -> "Engine":
         return self
@@ -90,10 +91,7 @@ class Engine:
 
     def published(self, name: str, port: int) -> int:
         with _translated("the container ended"):
-            bindings = self._api.port(name, port)
-        if not bindings:
-            raise EngineError("the container ended")
-        return int(bindings[0]["HostPort"])
+            return int(self._client.port(name, port))
 
     def remove(self, name: str) -> None:
         from docker.errors import APIError, NotFound

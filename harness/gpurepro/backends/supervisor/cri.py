@@ -40,6 +40,10 @@ class RuntimeService(api_pb2_grpc.RuntimeServiceServicer):
         conditions = [{"type": name, "status": True} for name in ("RuntimeReady", "NetworkReady")]
         return cri.StatusResponse(status={"conditions": conditions})
 
+    def RuntimeConfig(self, request: Any, context: Any) -> Any:
+        """An empty answer would mean systemd, which the sandbox lacks."""
+        return cri.RuntimeConfigResponse(linux={"cgroup_driver": cri.CGROUPFS})
+
     def UpdateRuntimeConfig(self, request: Any, context: Any) -> Any:
         return cri.UpdateRuntimeConfigResponse()
 
