@@ -6,11 +6,12 @@ import os
 import platform
 from pathlib import Path
 
-from bench import clusters, diagnosis
+from bench import clusters, diagnosis, growth
 from bench.measuring import Figure
 
 PARTS = {
     "diagnose": diagnosis.tickets_and_bundles,
+    "growth": growth.tenfold,
     "list": diagnosis.listing,
     "start": clusters.starting,
     "scale": clusters.scaling,

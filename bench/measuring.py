@@ -34,6 +34,7 @@ class Figure:
 @dataclass(frozen=True)
 class Finished:
     seconds: float
+    cpu_seconds: float
     peak_mib: float
     output: str
 
@@ -49,7 +50,7 @@ def timed(*command: str | Path, env: Mapping[str, str] = {}, accept: tuple[int, 
         child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode not in accept:
         raise SystemExit(f"{' '.join(map(str, command))} exited {child.returncode}:\n{output[-3000:]}")
-    return Finished(time.monotonic() - began, usage.ru_maxrss / 1024, output)
+    return Finished(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
 def memory_mib(processes: Iterable[psutil.Process]) -> float:
