@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from diagnosing import CATALOGUE, diagnosis_of
 from gpurepro.addons.registry import known_addons
 from gpurepro.diagnose.releases import command_for, rules_out
-from gpurepro.dump import ComponentVersion, Excerpt, Place
+from gpurepro.dump import ComponentVersion, Dump, Excerpt, Place
+from gpurepro.signs import Case
 from gpurepro.stack.settings import parse_settings
 from gpurepro.versions import Version
 
@@ -37,7 +38,7 @@ def running(previous=None, **versions):
     ],
 )
 def test_versions_rule_a_failure_out_only_where_the_catalogue_knows(name, versions, is_out):
-    assert bool(rules_out(CATALOGUE[name], versions)) == is_out
+    assert bool(rules_out(CATALOGUE[name], Case(Dump(versions=versions)))) == is_out
 
 
 @pytest.mark.parametrize(
@@ -85,14 +86,20 @@ def test_up_understands_every_command(name, major, minor, patch):
         ("v1.28.15", "2.7.57", "open"),
     ],
 )
-def test_huaweis_table_rules_the_vgpu_failure_in_or_out(tmp_path, cluster, addon, verdict):
+def test_huaweis_table_speaks_for_or_against_the_vgpu_failure(tmp_path, cluster, addon, verdict):
     (tmp_path / "ticket").write_text(
         f"CCE {cluster}, add-on {addon}. Hundreds of vGPU pods are UnexpectedAdmissionError."
     )
     diagnosis = diagnosis_of(tmp_path / "ticket")
-    [only] = (*diagnosis.findings, *diagnosis.set_aside)
-    by_table = "too old" in str(only.evidence)
-    assert ("out" if diagnosis.set_aside else "in" if by_table else "open") == verdict
+    [only] = diagnosis.findings
+    evidence = str(only.evidence)
+    assert ("out" if "go together" in evidence else "in" if "too old" in evidence else "open") == verdict
+
+
+def test_huaweis_table_sets_it_aside_where_the_server_gave_the_version(tmp_path):
+    (tmp_path / "ticket").write_text("Server Version: v1.32.1-r0\nHundreds of vGPU pods are UnexpectedAdmissionError.")
+    [only] = diagnosis_of(tmp_path / "ticket").set_aside
+    assert "Huawei's table" in only.reason
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 """Trying every scenario's signs on a dump, and choosing among what they find."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpurepro.diagnose.gaps import Gap, gaps_in
-from gpurepro.diagnose.releases import command_for, rules_out
+from gpurepro.diagnose.releases import command_for, rules_out, without_guesses
 from gpurepro.dump import ComponentVersion, Dump, Excerpt, LineFilter, Unread, mentioning
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.signs import Basis, Case, Hit
@@ -12,6 +12,7 @@ from gpurepro.signs import Basis, Case, Hit
 _MOST_EXCERPTS = 6
 
 Hits = dict[type[Scenario], list[Hit]]
+Doubts = dict[type[Scenario], tuple[Excerpt, ...]]
 
 
 @dataclass(frozen=True)
@@ -46,46 +47,65 @@ def lines_of_interest(scenarios: Iterable[type[Scenario]]) -> LineFilter:
 
 
 def diagnose(dump: Dump, scenarios: Iterable[type[Scenario]]) -> Diagnosis:
-    case = Case(dump)
+    case, sure = Case(dump), Case(replace(dump, versions=without_guesses(dump.versions)))
     standing: Hits = {}
+    doubts: Doubts = {}
     set_aside = []
     for scenario in scenarios:
         hits = [hit for sign in scenario.signs for hit in sign.look(case)]
         if not hits:
             continue
-        own_rules = (sign.ruled_out(case) for sign in scenario.signs if sign.ruled_out)
-        if reason := rules_out(scenario, dump.versions) or next(filter(None, own_rules), ""):
+        if reason := rules_out(scenario, sure):
             set_aside.append(SetAside(scenario, reason, _evidence(hits)))
         elif current := [hit for hit in hits if hit.basis is not Basis.OVER]:
             standing[scenario] = current
+            if reason := rules_out(scenario, case):
+                doubts[scenario] = _doubt(scenario, reason, dump.versions)
         else:
             set_aside.append(SetAside(scenario, "it happened, and is over", _evidence(hits)))
-    ranked = sorted(_without_beaten_rivals(standing).items(), key=lambda each: _rank(*each), reverse=True)
+    unbeaten = _without_beaten_rivals(standing, doubts)
     findings = tuple(
-        Finding(scenario, max(hit.basis for hit in hits), _evidence(hits), command_for(scenario, dump.versions))
-        for scenario, hits in ranked
+        Finding(
+            scenario,
+            max(hit.basis for hit in hits),
+            _evidence(hits) + doubts.get(scenario, ()),
+            command_for(scenario, dump.versions),
+        )
+        for scenario, hits in sorted(unbeaten.items(), key=lambda each: _rank(each[0], each[1], doubts), reverse=True)
     )
     gaps = gaps_in(case, [each.scenario for each in findings])
     return Diagnosis(findings, tuple(set_aside), dump.versions, gaps, dump.unread)
+
+
+def _doubt(scenario: type[Scenario], reason: str, versions: Mapping[str, ComponentVersion]) -> tuple[Excerpt, ...]:
+    """A guess rules nothing out, but the reader should know that it speaks against the finding."""
+    guesses = [name for name, found in versions.items() if found.guess or found.previous_is_guess]
+    name = next((each.component for each in scenario.affected if each.component in guesses), next(iter(guesses)))
+    return (Excerpt(f"against it, if the guessed version is right: {reason}", versions[name].evidence.place),)
 
 
 def _strength(hit: Hit) -> tuple[bool, bool]:
     return hit.explains, hit.basis > Basis.TOLD
 
 
-def _without_beaten_rivals(hits: Hits) -> Hits:
+def _without_beaten_rivals(hits: Hits, doubts: Doubts) -> Hits:
+    """A failure that is in doubt beats no other."""
+    weakest = (False, False)
     best: dict[str, tuple[bool, bool]] = {}
-    for hit in (hit for each in hits.values() for hit in each):
-        best[hit.subject] = max(best.get(hit.subject, (False, False)), _strength(hit))
+    for hit in (hit for scenario, each in hits.items() if scenario not in doubts for hit in each):
+        best[hit.subject] = max(best.get(hit.subject, weakest), _strength(hit))
     return {
         scenario: each
         for scenario, each in hits.items()
-        if any(not hit.subject or _strength(hit) == best[hit.subject] for hit in each)
+        if any(not hit.subject or _strength(hit) >= best.get(hit.subject, weakest) for hit in each)
     }
 
 
-def _rank(scenario: type[Scenario], hits: Sequence[Hit]) -> tuple[Basis, bool, bool]:
-    return max(hit.basis for hit in hits), any(hit.explains for hit in hits), scenario.category() == "bug"
+def _rank(scenario: type[Scenario], hits: Sequence[Hit], doubts: Doubts) -> tuple[bool, Basis, bool, bool]:
+    """What objects show outweighs a guess, and words do not."""
+    basis = max(hit.basis for hit in hits)
+    is_believed = basis is Basis.SHOWN or scenario not in doubts
+    return is_believed, basis, any(hit.explains for hit in hits), scenario.category() == "bug"
 
 
 def _evidence(hits: Sequence[Hit]) -> tuple[Excerpt, ...]:

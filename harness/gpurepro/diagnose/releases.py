@@ -1,27 +1,44 @@
 """What the customer's versions mean for a scenario."""
 
+import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 
 from gpurepro.dump import ComponentVersion
-from gpurepro.scenario.declaration import Scenario
+from gpurepro.scenario.declaration import Affected, Scenario
+from gpurepro.signs import Case
 from gpurepro.stack import KUBERNETES, default_stack
 from gpurepro.versions import Version
 
 Versions = Mapping[str, ComponentVersion]
 
 _PATCHES = range(40)
+_HOLD_SETTINGS = ("ConfigMap", "Configuration", "Deployment", "Pod")
 
 
-def rules_out(scenario: type[Scenario], versions: Versions) -> str:
-    """Why these versions cannot have the failure, if they cannot. An unknown version or gate rules nothing out."""
-    origin = scenario.upgrade_from
+def without_guesses(versions: Versions) -> Versions:
+    return {
+        name: replace(found, previous=None) if found.previous_is_guess else found
+        for name, found in versions.items()
+        if not found.guess
+    }
+
+
+def rules_out(scenario: type[Scenario], case: Case) -> str:
+    """Why the case's versions cannot have the failure, if they cannot. An unknown version rules nothing out."""
+    own_rules = (sign.ruled_out(case) for sign in scenario.signs if sign.ruled_out)
+    return _outside_affected(scenario, case) or next(filter(None, own_rules), "")
+
+
+def _outside_affected(scenario: type[Scenario], case: Case) -> str:
+    origin, versions = scenario.upgrade_from, case.dump.versions
     previous = versions[origin.component].previous if origin and origin.component in versions else None
     if origin and previous and not _may_be(previous, origin.affected):
         return f"it strikes upgrades from {origin.component} {origin.affected}, and this one was from {previous}"
     for each in scenario.affected:
         found = versions.get(each.component)
-        if not found or _may_be(found.version, each.versions):
+        if not found or (_may_be(found.version, each.versions) and _gate_may_be_off(each, case)):
             return ""
         # Outside what a scenario requires it has never run, so the catalogue has nothing to say.
         if not _may_be(found.version, scenario.requires.get(each.component, "")):
@@ -29,9 +46,16 @@ def rules_out(scenario: type[Scenario], versions: Versions) -> str:
     if not scenario.affected:
         return ""
     name = scenario.affected[0].component
-    guessed = " (a guess)" if versions[name].guess else ""
-    ranges = " or ".join(each.versions for each in scenario.affected)
-    return f"it strikes {name} {ranges}, and this is {versions[name].version}{guessed}"
+    return f"it strikes {' or '.join(map(str, scenario.affected))}, and this is {versions[name].version}"
+
+
+def _gate_may_be_off(affected: Affected, case: Case) -> bool:
+    """A vendor may turn off a gate of Kubernetes' unseen. An add-on's is on unless the input shows otherwise."""
+    if not affected.if_gate_off or affected.component == KUBERNETES:
+        return True
+    pattern = rf"{re.escape(affected.if_gate_off)}\W{{1,6}}false"
+    settings = (str(found.obj) for kind in _HOLD_SETTINGS for found in case.dump.of_kind(kind))
+    return case.mentions(pattern) or any(re.search(pattern, each, re.IGNORECASE) for each in settings)
 
 
 def command_for(scenario: type[Scenario], versions: Versions) -> str:
@@ -40,8 +64,9 @@ def command_for(scenario: type[Scenario], versions: Versions) -> str:
     for name, version in _to_set(scenario, versions).items():
         settings.append(f"{name}={version}")
         # Setting a version drops the scenario's pinned gates.
+        gates = f"{name}.featureGates" if name == KUBERNETES else f"{name}.config.featureGates"
         settings += [
-            f"{KUBERNETES}.featureGates.{each.if_gate_off}=false"
+            f"{gates}.{each.if_gate_off}=false"
             for each in scenario.affected
             if each.component == name and each.if_gate_off and _may_be(version, each.versions)
         ]

@@ -111,8 +111,9 @@ class Clues:
         disputed = any(rival.version not in (best.version, best.version.series) for rival in rivals)
         told = (clue.found.previous for clue in clues if clue.found.version in (best.version, best.version.series))
         retired = (version for _, version in sorted(self._retired.get(component, ()))[::-1] if version != best.version)
-        previous = best.previous or next(filter(None, told), None) or next(retired, None)
-        return replace(best, guess=best.guess or disputed, previous=previous)
+        shown = next(retired, None)
+        previous = best.previous or next(filter(None, told), None) or shown
+        return replace(best, guess=best.guess or disputed, previous=previous, previous_is_guess=previous != shown)
 
     def _from_object(self, found: Found) -> None:
         obj = found.obj

@@ -200,6 +200,7 @@ def _request_from(config: pytest.Config) -> Request:
         raise BadInput(f"--gpurepro-repeat {option('repeat')}: expected 1 or more")
     return Request(
         targets=(Target(stack_file=option("stack"), assignments=option("set", ())),),
+        named=tuple(argument.rpartition("::")[2] for argument in config.args if "::" in argument),
         backend=option("backend", "auto"),
         binaries=option("binary", ()),
         offline=option("offline", False),
