@@ -105,3 +105,11 @@ def test_a_disk_that_fills_during_the_run_ends_it_with_the_cause(project):
     )
     code, output = project({"conftest.py": conftest, "scenarios/typo.py": EXAMPLE}, "--capture=no")
     assert (code, "File too large" in output, "INTERNALERROR" in output) == (3, True, False), output
+
+
+def test_a_scenario_that_is_named_by_its_id_is_not_skipped_quietly(project):
+    files = {
+        "scenarios/typo.py": EXAMPLE.replace("    confirm =", "    requires = {'kubernetes': '<1.20'}\n    confirm =")
+    }
+    assert "1 skipped" in project(files, "scenarios/typo.py")[1]
+    assert "1 failed" in project(files, "scenarios/typo.py::ours/selector-typo")[1]
