@@ -130,7 +130,7 @@ def with_image(tmp_path, image, version="0.19.1"):
     ],
 )
 def test_own_manifests_of_another_release_are_refused(tmp_path, image, tag):
-    with pytest.raises(BadInput, match=rf"own\.json names the image tag {tag}, but kueue's version is 0\.19\.1"):
+    with pytest.raises(BadInput, match=rf"own\.json.* names the image tag {tag}, but kueue's version is 0\.19\.1"):
         resolved(with_image(tmp_path, image), Artifacts())
 
 

@@ -29,8 +29,8 @@ def check_tags(stack: Stack, artifacts: Artifacts) -> None:
 @functools.cache  # every scenario of a run asks, and a release's manifests are megabytes
 def _in_manifests(path: Path, artifacts: Artifacts) -> dict[str, str]:
     manifests = read_manifests(path, lambda: artifacts.get(*tools.NEED_KUBECTL).program("kubectl"))
-    images = {str(each.file): image for each in manifests if (image := manager_container(each.obj).get("image"))}
-    return {file: _tag_of(str(image)) for file, image in images.items()}
+    images = {each.place: image for each in manifests if (image := manager_container(each.obj).get("image"))}
+    return {place: _tag_of(str(image)) for place, image in images.items()}
 
 
 def _in_values(values: object, path: str) -> Iterator[tuple[str, str]]:
