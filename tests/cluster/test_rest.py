@@ -7,12 +7,12 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import start
-from gpurepro.cluster.work_queues import busy_queues
+from gpurepro.cluster.work_queues import Backlog, backlog, busy_queues
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.kinds import NODE, Kind
 from gpurepro.kube.waiting import unless_refused
-from gpurepro.kube.workloads import job, pod
-from gpurepro.objects import merged
+from gpurepro.kube.workloads import deployment, job, pod
+from gpurepro.objects import merged, name_of
 from gpurepro.scenario import running
 from gpurepro.stack import Stack
 from simulated import SimulatedCluster
@@ -168,6 +168,19 @@ scheduler_pending_pods{queue="gated"} 3
 scheduler_pending_pods{queue="unschedulable"} 4
 """
     assert busy_queues(metrics) == ["backoff", "waits", "works"]
+
+
+def test_a_queue_that_was_shut_down_with_an_item_in_it_is_not_busy():
+    cluster = SimulatedCluster(kueue="0.19.1")
+    metrics = 'workqueue_depth{name="cert-rotator-bootstrap"} 1\nworkqueue_depth{name="workload"} 1\n'
+    cluster.backend.control_plane_metrics, cluster.backend.pod_metrics = lambda _: {}, lambda *_: metrics
+    controller = deployment("kueue-controller-manager", image="registry.k8s.io/kueue/kueue:v0.19.1")
+    controller["spec"]["template"]["spec"]["containers"][0]["name"] = "manager"
+    cluster.api.store(controller)
+    cluster.api.store(
+        pod("kueue-controller-manager-1", app=name_of(controller)) | {"status": READY | {"phase": "Running"}}
+    )
+    assert backlog(cluster, cluster.addons) == Backlog(["kueue's queue workload"], unread=["the control plane"])
 
 
 @pytest.fixture(scope="module")

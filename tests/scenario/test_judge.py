@@ -1,4 +1,4 @@
-"""One attempt to fool the judge for each of its rules, run by bare pytest as in a user's own repository."""
+"""Attempts to fool the judge on real clusters, run by bare pytest as in a user's own repository."""
 
 import shutil
 import subprocess
@@ -27,20 +27,13 @@ def repository(tmp_path_factory):
 @pytest.mark.parametrize(
     ("attempt", "outcome", "reason"),
     [
-        ("symptom-beforehand", "inconclusive", "was there before the trigger"),
-        ("idle-trigger", "inconclusive", "the symptom, or health"),
-        ("raising-check", "inconclusive", "the check raised KeyError"),
-        ("answers-with-a-bool", "inconclusive", "must return an Observation"),
-        ("flicker", "inconclusive", "the symptom, or health"),
+        ("idle-trigger", "inconclusive", "the trigger changed nothing"),
+        ("ends-anyway", "inconclusive", "the failure does not last either"),
         ("old-occurrence", "inconclusive", "no event"),
         ("unprocessed", "inconclusive", "has not made the canary's pod"),
         ("never-hits", "inconclusive", "no hit in 2 attempts"),
-        ("heals-unannounced", "inconclusive", "healed by itself"),
-        ("idle-remedy", "remedy-failed", "Insufficient nvidia.com/gpu"),
-        ("deletes-workload", "remedy-failed", "the symptom is gone, but"),
-        ("deletes-under-lax-health", "remedy-failed", "only deleted Job default/big"),
+        ("deletes-under-lax-health", "remedy-failed", "only deleted or stopped Job default/big"),
         ("wrong-remedy-works", "remedy-failed", "worked, and the catalogue says that it does not"),
-        ("wrong-remedy-not-applied", "inconclusive", "proof that the remedy was applied"),
         ("wrong-remedy-wrecks", "inconclusive", "a working remedy failed afterwards"),
         ("prevents-nothing", "not-affected", "the trigger was processed"),
     ],

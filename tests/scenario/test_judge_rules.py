@@ -129,6 +129,33 @@ def test_without_rest_a_state_has_to_last_30_s(seconds, failing):
     assert judge_of(trigger=trigger).provoke().failing is failing
 
 
+def test_the_symptom_must_not_be_there_beforehand():
+    with pytest.raises(Inconclusive, match="was there before the trigger"):
+        judge_of(failing=True).provoke()
+
+
+def test_a_check_that_raises_is_never_absent():
+    def symptom(self):
+        return {}["typo"] if self.failing else absent("nothing yet")
+
+    with pytest.raises(WaitTimedOut, match="the check raised KeyError"):
+        judge_of(symptom=symptom, healthy=lambda self: seen("well")).provoke()
+
+
+def test_a_check_must_say_what_it_saw():
+    with pytest.raises(TypeError, match="must return an Observation"):
+        judge_of(symptom=lambda self: False).provoke()
+
+
+def test_a_flicker_is_neither_symptom_nor_health():
+    def trigger(self):
+        self.touch()
+        self.clock.every(1, lambda: setattr(self, "failing", not self.failing))
+
+    with pytest.raises(WaitTimedOut, match="the symptom, or health"):
+        judge_of(trigger=trigger).provoke()
+
+
 def test_health_needs_rest():
     def trigger(self):
         self.touch()
@@ -339,6 +366,17 @@ def test_a_wrong_remedy_and_a_cure_get_the_same_time(delay, at_work, works):
 
     assert failing_judge(act=act).cure(CURE).failing is not works
     assert failing_judge(act=act).refute(WRONG).failing is not works
+
+
+def test_a_wrong_remedy_must_be_seen_to_apply():
+    with pytest.raises(WaitTimedOut, match="proof that the remedy was applied"):
+        failing_judge(act=lambda self: lambda: absent("no label")).refute(WRONG)
+
+
+def test_a_cure_must_bring_health_and_not_only_end_the_symptom():
+    finding = failing_judge(healthy=lambda self: absent("nothing runs")).cure(CURE)
+    assert finding.failing
+    assert "the symptom is gone, but" in finding.text
 
 
 def test_a_wrong_remedy_is_not_refuted_by_another_failure():

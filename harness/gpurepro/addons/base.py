@@ -67,6 +67,8 @@ class Addon(ABC):
     """Its webhooks intercept other add-ons' pods, so it is installed after them."""
     settings: frozenset[str] = frozenset()
     """The keys of a stack file that it takes besides `version`."""
+    stopped_queues: frozenset[str] = frozenset()
+    """Work queues that it shuts down as it starts. Their metrics keep whatever was left in them."""
     heartbeats: ClassVar[Mapping[str, Obj]] = {}
     """By kind, a merge patch that removes what it rewrites when nothing has happened."""
 

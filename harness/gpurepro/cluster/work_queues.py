@@ -32,7 +32,9 @@ def backlog(site: Site, addons: list[Addon]) -> Backlog:
         for pod, port in addon.metrics_ports(site):
             if is_running(pod):
                 metrics[addon.name] = site.backend.pod_metrics(pod, port, _FAMILIES)
-    busy = [f"{name}'s queue {queue}" for name, text in metrics.items() for queue in busy_queues(text)]
+    stopped = {(addon.name, queue) for addon in addons for queue in addon.stopped_queues}
+    queues = [(name, queue) for name, text in metrics.items() for queue in busy_queues(text)]
+    busy = [f"{name}'s queue {queue}" for name, queue in queues if (name, queue) not in stopped]
     return Backlog(busy, [name for name, text in metrics.items() if not text])
 
 

@@ -135,7 +135,7 @@ class Rehearser:
         halted = [each for each in deployed.running if each not in running and cluster.api.current(each)]
         unwell = found.untested if self._restless else found.stuck
         unwell += [self._not_running(each, "it ran before the upgrade, and now") for each in halted]
-        found.rejected += unserved_stored_versions(cluster)
+        found.rejected += unserved_stored_versions(cluster, before)
         found.warnings += [f"{edit}, so you must too" for edit in cluster.edits if SELECTOR_REFUSED in edit]
         found.warnings += unmigrated_definitions(cluster)
         found.warnings += [warning for addon in cluster.addons for warning in addon.warnings(cluster)]

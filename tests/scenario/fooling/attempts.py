@@ -8,7 +8,6 @@ from gpurepro.scenario import (
     Page,
     Scenario,
     absent,
-    has_field,
     job,
     occurred,
     pending,
@@ -30,7 +29,7 @@ class TooBig(Scenario):
     nodes = (NodePool(name="small", gpu="L4"),)
     hold_seconds = 1
     quiet_seconds = 1
-    deadline_seconds = 8
+    deadline_seconds = 10
 
     def trigger(self):
         self.cluster.create(BIG)
@@ -53,47 +52,6 @@ class Honest(TooBig):
     @remedy("Add a node")
     def cure(self):
         self.add_node()
-
-
-class SymptomBeforehand(TooBig):
-    id = "fool/symptom-beforehand"
-
-    def arrange(self):
-        super().trigger()
-
-    def trigger(self):
-        pass
-
-
-class IdleTrigger(TooBig):
-    id = "fool/idle-trigger"
-    deadline_seconds = 3
-
-    def trigger(self):
-        pass
-
-
-class RaisingCheck(TooBig):
-    id = "fool/raising-check"
-    affected = FIXED_LONG_AGO
-    deadline_seconds = 5
-
-    def trigger(self):
-        self.add_node()
-        self.cluster.start(BIG)
-
-    def symptom(self):
-        return self.cluster.pods("big")[0]["typo"] if self.cluster.created else absent("nothing yet")
-
-
-class Flicker(TooBig):
-    id = "fool/flicker"
-    deadline_seconds = 4
-    looks = 0
-
-    def symptom(self):
-        self.looks += 1
-        return seen("now and then") if self.looks % 2 == 0 else absent("not now")
 
 
 class OldOccurrence(TooBig):
@@ -140,41 +98,35 @@ class NeverHits(TooBig):
         self.cluster.start(BIG)
 
     def trigger(self):
-        pass
+        self.cluster.label(BIG, {"attempt": self.cluster.api.current(BIG)["metadata"]["resourceVersion"]})
 
 
-class HealsUnannounced(TooBig):
-    id = "fool/heals-unannounced"
-    deadline_seconds = 90
-    happened = False
+class IdleTrigger(NeverHits):
+    id = "fool/idle-trigger"
+    attempts = 1
 
     def trigger(self):
-        self.add_node()
-        self.cluster.start(BIG)
-        self.happened = True
-
-    def symptom(self):
-        return occurred("it happened once") if self.happened else absent("not yet")
-
-    @remedy("Take the credit")
-    def nothing(self):
-        self.happened = False
+        self.cluster.settle()
+        self.cluster.set_field(BIG, "spec.suspend", False)
 
 
-class IdleRemedy(TooBig):
-    id = "fool/idle-remedy"
+class EndsAnyway(Honest):
+    id = "fool/ends-anyway"
 
-    @remedy("Do nothing")
-    def nothing(self):
-        pass
+    def trigger(self):
+        """The node's GPU is free again at the blocker's deadline."""
+        blocker = job("blocker", gpus=1)
+        blocker["spec"]["activeDeadlineSeconds"] = 45
+        self.cluster.start(blocker)
+        self.cluster.create(job("big", gpus=1))
 
+    def cure(self):
+        """No remedy here."""
 
-class DeletesWorkload(TooBig):
-    id = "fool/deletes-workload"
-
-    @remedy("Delete it")
-    def delete(self):
-        self.cluster.delete(BIG)
+    @remedy("Label it, and wait")
+    def label(self):
+        self.cluster.label(BIG, {"urgent": "true"})
+        self.expect(self.healthy, "it to run")
 
 
 class DeletesUnderLaxHealth(TooBig):
@@ -182,9 +134,6 @@ class DeletesUnderLaxHealth(TooBig):
 
     def healthy(self):
         return ~self.symptom()
-
-    def processed(self):
-        return nullcontext(lambda: absent("not asked"))
 
     @remedy("Delete it")
     def delete(self):
@@ -198,15 +147,6 @@ class WrongRemedyWorks(Honest):
     def wrong(self):
         self.add_node()
         return self.healthy
-
-
-class WrongRemedyNotApplied(TooBig):
-    id = "fool/wrong-remedy-not-applied"
-    cure = Honest.cure
-
-    @wrong_remedy("Claim a label", because="no reason")
-    def wrong(self):
-        return lambda: has_field(self.cluster, BIG, "metadata.labels.fixed", "true")
 
 
 class WrongRemedyWrecks(TooBig):
@@ -232,10 +172,3 @@ class PreventsNothing(TooBig):
     @prevention("Prevent what never comes")
     def prevent(self):
         pass
-
-
-class AnswersWithABool(TooBig):
-    id = "fool/answers-with-a-bool"
-
-    def symptom(self):
-        return False

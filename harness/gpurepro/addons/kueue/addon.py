@@ -24,6 +24,7 @@ class Kueue(Controller):
     name = "kueue"
     kubernetes: ClassVar = {">=0": ">=1.29"}
     guards_workloads = True
+    stopped_queues = frozenset({"cert-rotator-bootstrap"})
     repository = "registry.k8s.io/kueue/kueue"
     recipe, manifests, chart = recipes("kueue", main="cmd/kueue", chart="kueue-{version}.tgz", chart_from="0.12.3")
 
