@@ -295,6 +295,15 @@ def test_an_idle_change_gets_no_credit_for_a_failure_that_ends(seconds, act):
     assert not failing_judge(trigger=ending_after(seconds)).left_alone(finding.control_seconds).failing
 
 
+@pytest.mark.parametrize("seconds", [6, 25])
+def test_an_upgrade_gets_no_credit_for_a_failure_that_ends_meanwhile(seconds):
+    cluster = SimulatedCluster()
+    cluster.upgrade_to = lambda stack: (setattr(cluster, "stack", stack), cluster.clock.sleep(30))
+    judge = failing_judge(cluster, trigger=ending_after(seconds), act=lambda self: None)
+    with pytest.raises(Inconclusive, match="healed by itself before the remedy"):
+        judge.cure(Remedy("upgrade", "cure", method="act", upgrade={"kubernetes": "1.35.0"}))
+
+
 def test_a_slow_cure_is_borne_out_by_its_control():
     finding = failing_judge(act=lambda self: (self.touch(), self.mend(after=20))).cure(CURE)
     assert not finding.failing

@@ -3,13 +3,17 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 
 from gpurepro.addons.base import CANARY_PREFIX, Addon, Canary, Site
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.kinds import CLUSTER_ROLE, POD, REPLICA_SET
+from gpurepro.kube.kinds import POD, REPLICA_SET, Kind
 from gpurepro.kube.waiting import Check, Observation, absent, seen
 from gpurepro.kube.workloads import replicated
 from gpurepro.objects import Obj, condition, describe, is_deleting, merged, name_of, uid_of
+
+# It may own objects of any namespace or none, and no controller here watches it but the garbage collector.
+_OWNER = Kind("networking.k8s.io/v1", "IngressClass")
 
 
 def canary_name() -> str:
@@ -48,7 +52,7 @@ def catching_up(site: Site, addons: Sequence[Addon]) -> Iterator[Check]:
     """
     name = canary_name()
     canaries = [kubernetes_canary(site, name), *filter(None, (addon.canary(site, name) for addon in addons))]
-    flight = _Flight(site, canaries, owner=CLUSTER_ROLE.new(name))
+    flight = _Flight(site, canaries, owner=_OWNER.new(name, spec={"controller": "gpurepro.io/none"}))
     try:
         yield lambda: flight.reconciled() and flight.collected()
     finally:
@@ -66,9 +70,9 @@ class _Flight:
 
     def reconciled(self) -> Observation:
         if self._owner and not uid_of(self._owner):
-            self._owner = self._api.apply(self._owner)
+            self._owner = self._create(self._owner)
         while self._to_create:
-            self._created.append(self._api.apply(self._owned(self._to_create[0])))
+            self._created.append(self._create(self._owned(self._to_create[0])))
             del self._to_create[0]
         while self._awaited:
             if not (observation := self._awaited[0].reconciled()):
@@ -90,6 +94,14 @@ class _Flight:
         for obj in filter(uid_of, (*reversed(self._created), self._owner or {})):
             with suppress(ApiError):
                 self._api.delete(obj)
+
+    def _create(self, obj: Obj) -> Obj:
+        try:
+            return self._api.create(obj)
+        except ApiError as error:  # an earlier try may have got through with no answer
+            if error.status == HTTPStatus.CONFLICT and (there := self._api.current(obj)):
+                return there
+            raise
 
     def _owned(self, obj: Obj) -> Obj:
         if not (owner := self._owner):

@@ -56,9 +56,12 @@ class Judge:
     def cure(self, remedy: Remedy) -> Finding:
         """Health only if the remedy did something, the failure went soon after, and work runs."""
         scenario, clock = self._scenario, self._clock
-        healed = self._healed_beforehand()
-        began, changed = clock.monotonic(), self._cluster.changes_from_now()
-        self._apply(remedy)
+        # An upgrade takes too long to tell its effect from time's, so the failure first gets all the time of a timer.
+        healed = self._healed_beforehand(HORIZON_SECONDS if remedy.upgrade and not remedy.retrigger else 0)
+        stood, changed = clock.monotonic() - self._failing_since, self._cluster.changes_from_now()
+        self._upgrade_for(remedy)
+        began = clock.monotonic()
+        getattr(scenario, remedy.method)()
         self._cluster.set_mark()
         applied = clock.monotonic()
         outcome = self._outcome_of_remedy()
@@ -75,15 +78,17 @@ class Judge:
         if remedy.retrigger:
             self._timeline.add("remedy", "recovered; the same trigger follows")
             return self._trigger()
-        stood, took = began - self._failing_since, outcome.began - began
-        prompt = took <= stood / 2 and outcome.began - applied <= scenario.quiet_seconds and not scenario.heals_itself
-        return Finding(False, outcome.look.text, control_seconds=0 if prompt else stood + took + scenario.hold_seconds)
+        prompt = outcome.began - began <= stood / 2 and outcome.began - applied <= scenario.quiet_seconds
+        lasted = outcome.began - self._failing_since + scenario.hold_seconds
+        return Finding(False, outcome.look.text, control_seconds=0 if prompt and not scenario.heals_itself else lasted)
 
     def refute(self, remedy: Remedy) -> Finding:
         """The symptom only if the remedy demonstrably took effect, and then had all the time that a cure has."""
         if healed := self._healed_beforehand():
             raise Inconclusive(f"the failure healed by itself before the remedy: {healed}")
-        proof = self._apply(remedy)
+        self._upgrade_for(remedy)
+        self._cluster.set_mark()  # the symptom has to occur again
+        proof = getattr(self._scenario, remedy.method)()
         if not callable(proof):
             raise Inconclusive(f"{remedy.method} must return a check that proves it was applied")
         self._timeline.add("remedy", f"applied: {self._await_proof(proof)}")
@@ -153,14 +158,15 @@ class Judge:
                 break
         return Finding(now.state is State.FAILING, now.look.text)
 
-    def _healed_beforehand(self) -> str:
+    def _healed_beforehand(self, seconds: float = 0) -> str:
         """Nothing, if the failure still stands when the controllers have done all that they will without a remedy."""
-        scenario, began = self._scenario, self._clock.monotonic()
-        for now in self._stretches(self._looks.at_failure, "an answer on the symptom before the remedy"):
+        scenario = self._scenario
+        for now in self._stretches(self._looks.at_failure, "an answer on the symptom before the remedy", seconds):
             if now.state is State.FAILING:
-                # One that came back is still the same failure, however briefly it stays.
-                patient = self._clock.monotonic() - began >= HORIZON_SECONDS
-                if self._failure_is_settled or patient or now.settled(scenario.hold_seconds):
+                stood = self._clock.monotonic() - self._failing_since
+                if stood >= max(seconds, HORIZON_SECONDS):
+                    return ""
+                if stood >= seconds and (self._failure_is_settled or now.settled(scenario.hold_seconds)):
                     return ""
             elif now.state is not State.UNKNOWN:
                 self._failure_is_settled = False
@@ -170,13 +176,10 @@ class Judge:
             raise Inconclusive(f"the failure healed by itself before the remedy: {now.look.text}")
         return now.look.text
 
-    def _apply(self, remedy: Remedy) -> object:
+    def _upgrade_for(self, remedy: Remedy) -> None:
         self._timeline.add("remedy", remedy.name)
         self._cluster.attachments.clear()
         self._cluster.upgrade(remedy.upgrade)
-        if not remedy.works:
-            self._cluster.set_mark()  # the symptom has to occur again
-        return getattr(self._scenario, remedy.method)()
 
     def _await_proof(self, proof: Check) -> str:
         def look() -> Look:

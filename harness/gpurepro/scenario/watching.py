@@ -107,7 +107,7 @@ class Watch:
                     self._note_change(stretch, found)
                     stretch = Stretch(found, proof, clock)
                 yield stretch
-                clock.sleep(2 * POLL_SECONDS + min(stretch.seconds / 20, 0.8))
+                clock.sleep(2 * POLL_SECONDS + min(stretch.seconds / 12, 0.8))
             unrest = stretch.unrest and f"; but the cluster was not at rest: {stretch.unrest}"
             raise WaitTimedOut(awaited, stretch.look.text + unrest, clock.monotonic() - began)
         finally:

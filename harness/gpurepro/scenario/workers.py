@@ -2,7 +2,7 @@
 
 import os
 
-_CLUSTERS_A_CORE = 4
+_CLUSTERS_A_CORE = 6
 _GIB_A_CLUSTER = 1.5
 _MOST = 16
 
