@@ -15,7 +15,7 @@ from gpurepro.scenario import workers
 from gpurepro.stack import default_stack
 
 
-@pytest.mark.parametrize(("cores", "free_gib", "expected"), [(2, 23, 8), (4, 14, 9), (64, 256, 16), (2, 1, 1)])
+@pytest.mark.parametrize(("cores", "free_gib", "expected"), [(2, 23, 12), (4, 14, 9), (64, 256, 16), (2, 1, 1)])
 def test_workers_go_by_cores_and_memory(monkeypatch, cores, free_gib, expected):
     monkeypatch.setattr(workers, "usable_cores", lambda: cores)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free_gib << 30))

@@ -19,6 +19,7 @@ from gpurepro.artifacts import (
     Recipe,
     Release,
     ReleaseFile,
+    VersionCommand,
     github_asset,
 )
 from gpurepro.artifacts.tools import Need
@@ -62,6 +63,7 @@ class ArgoCd(Addon):
             Release((_PROGRAM,), (GitHubReleases(_PROJECT),)),
             GoBuild(_MODULE, {"argocd": "cmd"}, {f"{_MODULE}/common.version": "{version}"}),
         ),
+        version_command=VersionCommand(("version", "--client", "--short"), "argocd: "),
     )
 
     def needs(self, spec: AddonSpec, *, programs: bool) -> list[Need]:

@@ -19,6 +19,13 @@ from gpurepro.objects import Obj, describe, dig, is_true, namespace_of
 from gpurepro.stack import Stack
 from gpurepro.text import read_text
 
+# The asset was renamed in 0.12.3, and on the older branch in 0.11.7.
+_OLDER_CHARTS = {
+    ">=0.4.1,<0.11.7": "kueue-chart-v{version}.tgz",
+    ">=0.11.7,<0.12": "kueue-{version}.tgz",
+    ">=0.12,<0.12.3": "kueue-chart-v{version}.tgz",
+}
+
 
 class Kueue(Controller):
     name = "kueue"
@@ -26,7 +33,9 @@ class Kueue(Controller):
     guards_workloads = True
     stopped_queues = frozenset({"cert-rotator-bootstrap"})
     repository = "registry.k8s.io/kueue/kueue"
-    recipe, manifests, chart = recipes("kueue", main="cmd/kueue", chart="kueue-{version}.tgz", chart_from="0.12.3")
+    recipe, manifests, chart = recipes(
+        "kueue", main="cmd/kueue", chart="kueue-{version}.tgz", chart_from="0.12.3", older_charts=_OLDER_CHARTS
+    )
 
     def canary(self, site: Site, name: str) -> Canary:
         """A Workload's admission takes the webhook, the controllers and a scheduling cycle."""

@@ -29,7 +29,12 @@ _EDITS = "gpurepro's own manifests instead of the chart: the scheduler alone, wi
 
 class YuniKorn(Addon):
     name = "yunikorn"
-    recipe = Recipe(name, (_PROGRAM,), (Release((ReleaseImage(_IMAGE, {_PROGRAM: f"/{_PROGRAM}"}, when=">=1.4"),)),))
+    recipe = Recipe(
+        name,
+        (_PROGRAM,),
+        (Release((ReleaseImage(_IMAGE, {_PROGRAM: f"/{_PROGRAM}"}, when=">=1.4"),)),),
+        go_module="github.com/apache/yunikorn-k8shim",
+    )
     settings = frozenset({"namespace", "config"})
 
     def needs(self, spec: AddonSpec, *, programs: bool) -> list[Need]:

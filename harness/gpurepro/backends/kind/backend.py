@@ -56,7 +56,7 @@ class KindBackend(Backend):
         try:
             run([artifacts.get(*tools.NEED_KIND).program("kind"), "version"])
         except (Unavailable, CommandFailed) as error:
-            fix = "GPUREPRO_SOURCES=local,release,conda gpurepro cache fetch --backend kind"
+            fix = "GPUREPRO_SOURCES=local,release,conda,go gpurepro cache fetch --backend kind"
             raise BackendUnusable(_said(error), fix) from None
 
     def start(self, kubernetes: KubernetesSpec, *, definitions: Sequence[Obj], real_node: bool) -> None:
