@@ -189,6 +189,19 @@ def test_a_helm_value_that_yaml_would_change_needs_quotes(tmp_path, spelling):
     assert load(tmp_path, text.format(repr(spelling))).addons["lws"].helm.values == {"tag": spelling}
 
 
+def test_helm_values_as_people_write_them_are_read_as_helm_reads_them(tmp_path):
+    text = "kubernetes: 1.34\naddons: {lws: {version: 0.7, helm: {values: %s}}}"
+    values = "{enabled: yes, tls: Off, secret: {defaultMode: 0644}, resources: {limits: {cpu: 1.50}}}"
+    assert load(tmp_path, text % values).addons["lws"].helm.values == {
+        "enabled": True,
+        "tls": False,
+        "secret": {"defaultMode": 420},
+        "resources": {"limits": {"cpu": 1.5}},
+    }
+    with pytest.raises(BadInput, match=r"podLabels.spot: YAML would change"):
+        load(tmp_path, text % "{podLabels: {spot: yes}}")
+
+
 def test_settings_that_can_mean_one_thing_are_taken(tmp_path):
     text = "kubernetes: {version: 1.34, featureGates: {A: on, B: False}}\n"
     text += "addons: {lws: {version: 0.7, config: {a: True, b: 0.50, c: 12:30, d: 2027-06-30, 80: [1.5, ~]}}}"

@@ -84,6 +84,17 @@ def _like(pattern: str, what: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _is_plainly_meant(spelling: str, setting: str) -> bool:
+    """A switch, a file's mode or an amount, as people write them for Helm."""
+    if re.fullmatch(r"yes|no|on|off", spelling, re.IGNORECASE):
+        return not re.search(
+            r"(labels|annotations|nodeSelector)\.|\b(value|values\.\d+|args\.\d+|tag|name)$", setting, re.I
+        )
+    if re.fullmatch(r"0[0-7]{3}", spelling):
+        return setting.lower().endswith("mode")
+    return bool(re.fullmatch(r"\d+\.\d+", spelling) and re.search(r"\b(requests|limits)\.", setting))
+
+
 def _passed_on(sure: str) -> BeforeValidator:
     """For settings whose types only their program knows. Of the spellings that a value loses, only `sure` may pass."""
 
@@ -96,7 +107,7 @@ def _passed_on(sure: str) -> BeforeValidator:
             return [settled(inner, (*path, index)) for index, inner in enumerate(value)]
         if not isinstance(value, Spelled):
             return value
-        if re.fullmatch(sure, value, re.IGNORECASE):
+        if re.fullmatch(sure, value, re.IGNORECASE) or _is_plainly_meant(value, ".".join(map(str, path))):
             return resolve(value)
         plain = "true or false" if isinstance(resolve(value), bool) else "the number in its plainest form"
         raise InnerMistake(path, f"YAML would change this value; put it in quotes if it is text, or else write {plain}")
