@@ -60,7 +60,7 @@ def test_kueue_is_made_to_manage_the_stand_ins(capture):
 
 
 def test_yunikorn_keeps_its_queues_and_not_its_ldap_settings(capture):
-    queues = "partitions:\n  - name: default\n"
+    queues = "partitions:\n  - name: default\n    queues:\n      - name: 007\n      - name: no\n"
     scheduler = deployment("yunikorn-scheduler", pod_spec(0, "apache/yunikorn:scheduler-1.5.0"), namespace="batch")
     captured = capture(scheduler, config_map("yunikorn-configs", {"queues.yaml": queues, "ldap.password": "x"}))
     assert captured.stack.addons["yunikorn"].config == {"queues.yaml": queues}

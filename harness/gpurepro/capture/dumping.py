@@ -4,7 +4,7 @@ from typing import Any
 
 import yaml
 
-from gpurepro.yamlfile import needs_quotes
+from gpurepro.yamlfile import Spelled, needs_quotes
 
 
 class _Dumper(yaml.SafeDumper):
@@ -15,6 +15,11 @@ class _Dumper(yaml.SafeDumper):
         style = "|" if "\n" in text else "'" if needs_quotes(text) else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
+    def represent_spelled(self, text: Spelled) -> yaml.ScalarNode:
+        """Without quotes, as it came."""
+        tag = self.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+        return self.represent_scalar(tag, str(text))
+
 
 class _IndentingDumper(_Dumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
@@ -22,6 +27,7 @@ class _IndentingDumper(_Dumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(Spelled, _Dumper.represent_spelled)
 
 
 def as_yaml(*documents: Any, indent_lists: bool = False) -> str:

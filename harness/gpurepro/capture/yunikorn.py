@@ -11,7 +11,7 @@ from gpurepro.capture.inventory import Inventory
 from gpurepro.capture.notes import Notes
 from gpurepro.errors import BadInput
 from gpurepro.objects import Obj
-from gpurepro.yamlfile import parse_documents
+from gpurepro.yamlfile import parse_typed
 
 _CONFIG_MAPS = ("yunikorn-defaults", "yunikorn-configs")
 """The second overrides the first."""
@@ -31,7 +31,9 @@ def yunikorn_settings(inventory: Inventory, notes: Notes) -> Obj:
     queues: Obj = {}
     with suppress(BadInput):
         text = data.get(f"{data.get('service.policyGroup', 'queues')}.yaml", "")
-        queues = allowed(mapping(parse_documents(str(text), QUEUES_KEY), 0), YUNIKORN_QUEUES, lost, QUEUES_KEY)
+        # YuniKorn reads `name: 007` as text, so the spelling has to stay.
+        documents = [document for document, _ in parse_typed(str(text), QUEUES_KEY).documents]
+        queues = allowed(mapping(documents, 0), YUNIKORN_QUEUES, lost, QUEUES_KEY)
     if "partitions" in queues:
         config[QUEUES_KEY] = as_yaml(queues, indent_lists=True)
     else:
