@@ -244,7 +244,7 @@ def test_a_malformed_url_is_not_quoted(serve, kubeconfig, url):
 @pytest.mark.parametrize("line", [f'token: "{MARKER}', f"token: {MARKER}: x", f"token: *{MARKER}", f"token: !{MARKER}"])
 def test_broken_yaml_is_not_quoted(tmp_path, line):
     (tmp_path / "config").write_text(f"users:\n- user:\n    {line}\n")
-    assert re.search(r"config:[34]: not a usable kubeconfig", refusal_of(tmp_path / "config"))
+    assert re.search(r"config: line [34]: ", refusal_of(tmp_path / "config"))
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])

@@ -2,7 +2,6 @@
 
 import ipaddress
 import logging
-import re
 import ssl
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -41,9 +40,11 @@ class Kubeconfig:
     """Its current context. The file is never written, not even with a refreshed token."""
 
     def __init__(self, path: Path) -> None:
-        document = _document(path)
+        documents = parse_documents(read_text(path, limit_mib=16), str(path))
         try:
-            loader = _Loader(document, path)
+            if not documents:
+                raise ConfigException("empty")
+            loader = _Loader(documents[0], path)
             configuration = Configuration(retries=_RETRIES)
             loader.load_and_set(configuration)
             _choose_proxy(configuration, named=hasattr(loader, "proxy"))
@@ -60,19 +61,6 @@ class Kubeconfig:
         # Some gateways take a token in the path, so it is left out too.
         origin = f"context {loader.current_context['name']}, server {server.scheme}://{server.netloc}"
         self.origin = " ".join(printable(origin).split())
-
-
-def _document(path: Path) -> Any:
-    text = read_text(path, limit_mib=16)
-    try:
-        documents = parse_documents(text, "")
-    except BadInput as error:
-        # The parser's own words can quote a value.
-        line = re.search(r"(?:^:|\bline )(\d+)", str(error))
-        raise BadInput(f"{path}{f':{line[1]}' if line else ''}: not a usable kubeconfig: its YAML is broken") from None
-    if not documents:
-        raise BadInput(f"{path}: not a usable kubeconfig: empty")
-    return documents[0]
 
 
 class _Loader(KubeConfigLoader):  # type: ignore[misc]
