@@ -1,6 +1,5 @@
 """Text as people save it, and text that is safe to show."""
 
-import codecs
 import difflib
 import re
 from collections.abc import Iterable
@@ -8,38 +7,22 @@ from pathlib import Path
 
 from gpurepro.errors import BadInput
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def encoding_of(head: bytes) -> str:
     """The codec for a file that begins with these bytes."""
-    for mark, codec in _MARKS:
-        if head.startswith(mark):
-            return codec
-    sample = head[:512]
-    for codec, zeros, letters in (("utf-16-le", sample[1::2], sample[::2]), ("utf-16-be", sample[::2], sample[1::2])):
-        if zeros and zeros.count(0) > 0.7 * len(zeros) and letters.count(0) < 0.1 * len(letters):
-            return codec
-    return "utf-8"
+    import chardet
+
+    guess = chardet.detect(head, max_bytes=len(head) + 1, include_encodings=_ENCODINGS, no_match_encoding=None)
+    return guess["encoding"] or "utf-8"
 
 
 def decode(data: bytes) -> str:
     """Text with plain newlines, whatever editor wrote it."""
-    codec = encoding_of(data)
-    try:
-        text = data.decode(codec)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252" if codec == "utf-8" else codec, errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(encoding_of(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, *, limit_mib: int) -> str:

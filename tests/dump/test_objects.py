@@ -65,7 +65,7 @@ def test_a_cut_anywhere_in_the_last_object_keeps_those_before_it_and_says_so(rea
 
 
 def test_objects_after_a_broken_one_are_still_read(read):
-    dump = read(FORMS["json list"].replace('"uid-b"', "***HIDDEN***"))
+    dump = read(FORMS["json list"].replace('"uid-b"', "uid-b"))
     assert [found.name for found in dump.objects if not found.partial] == ["a", "c"]
     assert "broken JSON" in dump.unread[0].reason
 

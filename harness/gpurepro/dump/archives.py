@@ -1,4 +1,4 @@
-"""Archives, known by their first bytes and unpacked as they are read. Nothing is written to disk."""
+"""Archives and e-mails, known by their first bytes and unpacked as they are read. Nothing is written to disk."""
 
 import bz2
 import gzip
@@ -6,18 +6,20 @@ import io
 import lzma
 import re
 import stat
-import struct
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO, Any, Self, cast
 
+from gpurepro.dump import mail
 from gpurepro.dump.model import Place
 from gpurepro.dump.streams import ARCHIVE_DAMAGE, BLOCK, Budget, Skip, Stream, reason_for
+from gpurepro.errors import BadInput
 
 # A zip's index is at its end, so one that arrives as a stream is held in memory up to this size.
 MAX_ZIP_IN_MEMORY = 64 << 20
+MAX_MAIL_DEPTH = 10
 
 _COMPRESSIONS: tuple[tuple[re.Pattern[bytes], Callable[[Any], Any]], ...] = (
     (re.compile(rb"\x1f\x8b"), gzip.open),
@@ -25,7 +27,6 @@ _COMPRESSIONS: tuple[tuple[re.Pattern[bytes], Callable[[Any], Any]], ...] = (
     (re.compile(rb"\xfd7zXZ\x00"), lzma.open),
 )
 _ZIP_ENTRY = b"PK\x03\x04"
-_ZIP_HEADER = struct.Struct("<4s2xHH8xI4xHH")
 _LINK = "a link or special file, not followed"
 _MAC_METADATA = b"\x00\x05\x16\x07"
 
@@ -44,13 +45,14 @@ class Unpacker:
     def __init__(self, skip: Skip) -> None:
         self._skip = skip
         self._budget = Budget()
+        self._mails_open = 0
 
     def files(self, stream: Stream, depth: int = 0, on_disk: IO[bytes] | None = None) -> Iterator[Stream]:
         """The stream itself, or the files inside it."""
         self._budget.check(stream.name, size=stream.size or 0)
         decompress = next((opener for magic, opener in _COMPRESSIONS if magic.match(stream.head)), None)
         if not (decompress or _is_tar(stream) or stream.head.startswith(_ZIP_ENTRY)):
-            yield from self._plain(stream)
+            yield from self._mail(stream, depth) if mail.is_mail(stream) else self._plain(stream)
             return
         self._budget.check(stream.name, depth=depth + 1)
         try:
@@ -121,27 +123,35 @@ class Unpacker:
 
     def _zip_in_order(self, archive: str, read: Callable[[int], bytes], depth: int) -> Iterator[Stream]:
         """Reads a zip without its index, from the header before each member."""
-        stream = Stream(archive, read, self._skip)
-        while len(header := stream.read(_ZIP_HEADER.size)) == _ZIP_HEADER.size and header.startswith(_ZIP_ENTRY):
-            _, flags, method, size, name_length, extra_length = _ZIP_HEADER.unpack(header)
-            name = f"{archive}!{stream.read(name_length).decode(errors='replace')}"
-            stream.read(extra_length)
-            size_follows = flags & 8
-            if method == zipfile.ZIP_DEFLATED and not flags & 1:
-                member = Stream(name, _inflater(stream), self._skip)
-            elif method == zipfile.ZIP_STORED and not flags & 1 and (not size_follows or name.endswith("/")):
-                member = Stream(name, stream.read, self._skip, size)
-            else:
-                self._skip(Place(name), "this and later files cannot be read without the zip's index")
-                return
-            if name.endswith("/"):
-                self._budget.spend(archive, folders=1)
-            else:
-                yield from self.files(member, depth)
-            member.drain()
-            if size_follows:
-                after = stream.read(28)
-                stream.unread(after[max(0, after.find(_ZIP_ENTRY)) :])
+        from stream_unzip import MissingPasswordError, TruncatedDataError, UnzipError, stream_unzip
+
+        try:
+            for path, _, chunks in stream_unzip(iter(lambda: read(BLOCK), b"")):
+                name = f"{archive}!{path.decode(errors='replace')}"
+                member = Stream(name, partial(_next_chunk, chunks), self._skip)
+                if name.endswith("/"):
+                    self._budget.spend(archive, folders=1)
+                else:
+                    yield from self.files(member, depth)
+                member.drain()
+        except TruncatedDataError:
+            self._skip(Place(archive), "cut short")
+        except MissingPasswordError:
+            self._skip(Place(archive), "encrypted")
+        except UnzipError:
+            self._skip(Place(archive), "the later files cannot be read without the zip's index")
+
+    def _mail(self, stream: Stream, depth: int) -> Iterator[Stream]:
+        if self._mails_open == MAX_MAIL_DEPTH:
+            raise BadInput(f"{Place(stream.name)}: past the limit of {MAX_MAIL_DEPTH} e-mails, one inside another")
+        self._mails_open += 1
+        try:
+            for name, data in mail.parts_of(stream, self._skip):
+                yield from self.files(Stream(name, io.BytesIO(data).read, self._skip, len(data)), depth)
+        except RecursionError:
+            raise BadInput(f"{Place(stream.name)}: past the limit on how deep an e-mail's parts may nest") from None
+        finally:
+            self._mails_open -= 1
 
 
 def _is_tar(stream: Stream) -> bool:
@@ -153,19 +163,12 @@ def _chain(first: bytes, rest: Stream) -> Callable[[int], bytes]:
     return lambda size: start.read(size) or rest.read(size)
 
 
-def _inflater(source: Stream) -> Callable[[int], bytes]:
-    """Reads one deflated member, and leaves the source just after it."""
-    inflate = zlib.decompressobj(-zlib.MAX_WBITS)
+def _next_chunk(chunks: Iterator[bytes], _size: int) -> bytes:
+    from stream_unzip import TruncatedDataError, UnzipError
 
-    def read(size: int) -> bytes:
-        while not inflate.eof:
-            packed = inflate.unconsumed_tail or source.read(16384)
-            data = inflate.decompress(packed, size)
-            source.unread(inflate.unused_data)
-            if data:
-                return data
-            if not packed:
-                raise EOFError
-        return b""
-
-    return read
+    try:
+        return next(filter(None, chunks), b"")
+    except TruncatedDataError:
+        raise EOFError from None
+    except UnzipError as error:
+        raise zipfile.BadZipFile from error

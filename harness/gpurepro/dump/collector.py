@@ -30,10 +30,15 @@ class Collector:
         self._events: dict[object, Event] = {}
         self._unread: dict[str, list[Unread]] = {}
 
-    def skip(self, place: Place, reason: str) -> None:
+    def skip(self, place: Place, reason: str, *, once: bool = False) -> None:
+        """Notes what was not read. With `once`, a file's first place stands for all that have this reason."""
         noted = self._unread.setdefault(place.file, [])
-        if len(noted) < _MAX_UNREAD_PER_FILE and Unread(place, reason) not in noted:
+        if any(each.reason == reason and (once or each.place == place) for each in noted):
+            return
+        if len(noted) < _MAX_UNREAD_PER_FILE:
             noted.append(Unread(place, reason))
+        elif len(noted) == _MAX_UNREAD_PER_FILE:
+            noted.append(Unread(place, "this and perhaps more of the file, which is not listed"))
 
     def add_object(self, obj: Obj, place: Place, *, partial: bool = False) -> None:
         if obj.get("kind") == "Event":

@@ -1,10 +1,10 @@
 """A position in a text that is too long to hold."""
 
 import re
-from collections.abc import Iterator
 
 from gpurepro.dump.cleaning import straightened
 from gpurepro.dump.model import Place
+from gpurepro.dump.pastes import Paste
 
 # A longer line is handed out in pieces, which also bounds the work of every regex that is tried on a line.
 MAX_LINE = 1 << 15
@@ -13,10 +13,12 @@ MAX_VALUE = 1 << 24
 
 
 class Cursor:
-    def __init__(self, file: str, blocks: Iterator[str]) -> None:
+    def __init__(self, file: str, text: Paste) -> None:
         self.file = file
+        # Counted in the plain text, which may have fewer lines than the file: cite `place_of(line)`.
         self.line = 1
-        self._blocks = blocks
+        self.origin = text.origin
+        self._blocks = iter(text)
         self._text = ""
         self._at = 0
         self._released = 0
@@ -27,7 +29,10 @@ class Cursor:
 
     @property
     def place(self) -> Place:
-        return Place(self.file, self.line)
+        return self.place_of(self.line)
+
+    def place_of(self, line: int) -> Place:
+        return Place(self.file, self.origin(line))
 
     def ahead(self, size: int) -> str:
         """Shorter than that only at the end."""

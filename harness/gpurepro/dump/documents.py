@@ -8,6 +8,7 @@ from gpurepro.dump.model import Place
 from gpurepro.dump.slimming import slimmed
 from gpurepro.objects import Obj, dig, name_of, uid_of
 
+KEY_TWICE = "a key is given twice, so one of its values is lost: is a `---` or a `- ` missing?"
 # These come in thousands and their shape is unmistakable, so they need not wait for their list to name its kind.
 _UNMISTAKABLE = ("Pod", "Node", "Event")
 

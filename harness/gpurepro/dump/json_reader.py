@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,8 @@ from pydantic_core import from_json
 from gpurepro.dump.cleaning import indent_of, straightened
 from gpurepro.dump.collector import Collector
 from gpurepro.dump.cursor import MAX_VALUE, Cursor
-from gpurepro.dump.documents import Items, take
+from gpurepro.dump.documents import KEY_TWICE, Items, take
+from gpurepro.dump.masks import quoted_in_json
 from gpurepro.objects import Obj
 
 _QUOTE = '["\u201c]'
@@ -25,8 +26,25 @@ _NEXT_ITEM = re.compile(r"\s*+,?\s*+(?=\{)")
 _LINE_END = re.compile(r",?[ \t]*\n?")
 _JSON_LINE = re.compile(r'\s*(?:["{}\[\]]|\.\.\.)')
 _SMART_START = re.compile(r"[\s{\[]*\u201c")
+_MORE_ITEMS = re.compile(rf'\s*\](?:,{_FIELD}){{0,3}}\s*,\s*"items"\s*:\s*\[')
+
+IsExported = Callable[[Any], bool]
+
+
+class _KeyTwiceError(Exception):
+    pass
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> Obj:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise _KeyTwiceError
+    return mapping
+
+
 # Mail wraps lines inside strings.
 _DECODER = json.JSONDecoder(strict=False)
+_CHECKING_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_mapping)
 
 
 @dataclass(frozen=True)
@@ -36,33 +54,39 @@ class _Value:
     problem: str = ""
 
 
-def read_json(cursor: Cursor, collector: Collector) -> Iterator[tuple[int, str]]:
+def read_json(cursor: Cursor, collector: Collector, is_exported: IsExported) -> Iterator[tuple[int, str]]:
     """Collects what is at the cursor, and yields the text that is still free, each piece with its line."""
     indent = indent_of(cursor.peek())
     if start := cursor.match(_LIST_START):
-        yield from _read_list(cursor, collector, _fields(start[1]))
+        yield from _read_list(cursor, collector, _fields(start[1]), is_exported)
     else:
-        place = cursor.place
+        place, number = cursor.place, cursor.line
         cursor.skip(indent)
         item = _decode(cursor, indent)
         if isinstance(item.value, dict) and "msg" in item.value:
-            collector.logs.offer(place.file, place.line or 1, item.text)
+            collector.logs.offer(place.file, place.line or 0, item.text)
+        elif not item.problem and is_exported(item.value):
+            pass
         elif not take(item.value, place, collector, intact=not item.problem):
-            yield place.line or 1, item.text
+            yield number, item.text
         if item.problem and item.value and item.text.startswith("{"):
             collector.skip(place, item.problem)
     cursor.match(_LINE_END, 80)
 
 
-def _read_list(cursor: Cursor, collector: Collector, header: Obj) -> Iterator[tuple[int, str]]:
+def _read_list(cursor: Cursor, collector: Collector, header: Obj, is_exported: IsExported) -> Iterator[tuple[int, str]]:
     items = Items(collector, header)
     while gap := cursor.match(_NEXT_ITEM, 512):
-        place = cursor.place
+        place, number = cursor.place, cursor.line
         item = _decode(cursor, len(gap[0].rpartition("\n")[2]))
-        if not items.add(item.value, place, intact=not item.problem):
-            yield place.line or 1, item.text
         if item.problem:
             collector.skip(place, item.problem)
+        elif is_exported(item.value):
+            continue
+        if not items.add(item.value, place, intact=not item.problem):
+            yield number, item.text
+        if cursor.ahead(64).lstrip().startswith("]") and cursor.match(_MORE_ITEMS):
+            collector.skip(cursor.place, KEY_TWICE)
     if end := cursor.match(_LIST_END):
         header.update(_fields(end[1]))
     else:
@@ -79,18 +103,26 @@ def _fields(text: str | None) -> Obj:
 
 def _decode(cursor: Cursor, indent: int) -> _Value:
     """Moves past one value, or past what is left of it."""
-    size = 4096
+    size, decoder, has_masks = 4096, _CHECKING_DECODER, False
     while True:
         text = window = cursor.ahead(size)
         if _SMART_START.match(text):
             text = straightened(text)
+        if has_masks:
+            text = quoted_in_json(text)
         opening = "{" if text.startswith('"') else ""
         try:
-            value, end = _DECODER.raw_decode(opening + text)
+            value, end = decoder.raw_decode(opening + text)
+        except _KeyTwiceError:
+            decoder = _DECODER
+            continue
         except json.JSONDecodeError as error:
             wants_more = error.pos > len(window) - 16 or error.msg.startswith("Unterminated")
             if wants_more and len(window) == size < MAX_VALUE:
                 size *= 8
+                continue
+            if not has_masks and error.msg == "Expecting value":
+                has_masks = True
                 continue
             problem = "the JSON is cut short" if wants_more else f"broken JSON: {error.msg}"
             return _salvage(cursor, opening, text[: error.pos - len(opening)], indent, problem)
@@ -98,7 +130,8 @@ def _decode(cursor: Cursor, indent: int) -> _Value:
             cursor.skip(len(window))
             return _Value(None, window, "JSON nested too deep, or with too long a number")
         cursor.skip(end - len(opening))
-        return _Value(value, text[: end - len(opening)], "part of an object" if opening else "")
+        problem = "part of an object" if opening else KEY_TWICE if decoder is _DECODER else ""
+        return _Value(value, text[: end - len(opening)], problem)
 
 
 def _salvage(cursor: Cursor, opening: str, good: str, indent: int, problem: str) -> _Value:

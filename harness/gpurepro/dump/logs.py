@@ -12,7 +12,7 @@ MAX_TOTAL = 16 << 20
 _MAX_WIDTH = 8192
 _LINE_OVERHEAD = 200
 
-_LEVEL = r"(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|D?PANIC|LEVEL\(-\d+\)|debug|info|warn|error)\b"
+LEVEL = r"(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|D?PANIC|LEVEL\(-\d+\)|debug|info|warn|error)\b"
 _CLOCK = r"\d\d:\d\d:\d\d"
 LOG_LINE = re.compile(
     rf"""[ \t]{{0,8}}(?:\[pod/[^\]\s]{{1,400}}\][ ])?(?:
@@ -22,8 +22,8 @@ LOG_LINE = re.compile(
       | \{{"kind":"Event","apiVersion":"audit
       | (?:time|ts|level)=\S
       | \d{{4}}-\d\d-\d\dT{_CLOCK}\.\d{{9}}(?:Z|[+-]\d\d:\d\d)\s                  # kubectl logs --timestamps
-      | \[?\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}\S{{0,20}}[\s|-]{{1,6}}\[?{_LEVEL}
-      | \d\.\d{{1,20}}e\+09\s{{1,8}}{_LEVEL}
+      | \[?\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}\S{{0,20}}[\s|-]{{1,6}}\[?{LEVEL}
+      | \d\.\d{{1,20}}e\+09\s{{1,8}}{LEVEL}
       | [A-Z][a-z][a-z][ ][ \d]\d[ ]{_CLOCK}[ ]\S{{1,255}}[ ]\S{{1,80}}\[\d{{1,9}}\]:  # journalctl
     )""",
     re.VERBOSE,

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from gpurepro.dump import describe, events, goroutines, json_reader, tables, yaml_reader
-from gpurepro.dump.cleaning import blocks_of, is_binary, normalised, wraps
+from gpurepro.dump.cleaning import blocks_of, normalised, wraps
 from gpurepro.dump.collector import Collector
 from gpurepro.dump.cursor import Cursor
 from gpurepro.dump.described import object_from
 from gpurepro.dump.documents import take_fragment
+from gpurepro.dump.exports import Export
+from gpurepro.dump.formats import text_of
 from gpurepro.dump.kinds import kind_named
 from gpurepro.dump.logs import LOG_LINE
-from gpurepro.dump.model import Found, Passage, Place
+from gpurepro.dump.model import Found, Passage
+from gpurepro.dump.pastes import Paste
 from gpurepro.dump.streams import Stream
 from gpurepro.objects import Obj, name_of
 
@@ -24,11 +27,12 @@ _LINE_OVERHEAD = 20
 _MAX_PARAGRAPH_LINES = 200
 # A program logs its version as it starts.
 _STARTING_LINES = 100
+_MOST_NESTED_EXPORTS = 3
 
 _PARTS = {
     "section": r"====[ ]START[ ]logs[ ]for[ ]",
     "goroutines": goroutines.START,
-    "fence": r"(?:```++|~~~++)(?:[\w-]{1,12}[ \t]*$)?|\{(?:noformat|code)[^}\n]{0,40}\}|---[ \t]*$",
+    "fence": r"(?:```++|~~~++)(?:[\w-]{1,12}[ \t]*$)?|\{(?:noformat|code|quote|panel)[^}\n]{0,40}\}|---[ \t]*$",
     "json": json_reader.START,
     "yaml": yaml_reader.START,
     "events": rf"Events:\s*+(?:<none>\s*+)?$|{events.START}",
@@ -58,13 +62,18 @@ _COMMAND = re.compile(
 
 
 def scan(stream: Stream, collector: Collector, *, pod_log: bool = False) -> None:
-    if not stream.head.strip(b"\xef\xbb\xbf\xff\xfe \t\r\n") and len(stream.head) < 4096:
-        collector.skip(Place(stream.name), "empty")
-    elif is_binary(stream.head):
-        collector.skip(Place(stream.name), "not text")
-    else:
-        pod_log = pod_log or bool(_POD_LOG_FILE.search(stream.name[-1024:]))
-        _Scanner(Cursor(stream.name, blocks_of(stream)), collector, pod_log).run()
+    pod_log = pod_log or bool(_POD_LOG_FILE.search(stream.name[-1024:]))
+    name, text = text_of(stream, collector.skip, as_written=pod_log)
+    _scan(name, text, collector, pod_log=pod_log, exports_open=0)
+
+
+def _scan(name: str, text: Iterable[str], collector: Collector, *, pod_log: bool, exports_open: int) -> None:
+    """Reads a text, and then what people wrote in it if it is an export."""
+    cursor = Cursor(name, Paste(blocks_of(text), as_written=pod_log))
+    export = Export(name, collector.skip) if exports_open < _MOST_NESTED_EXPORTS else None
+    _Scanner(cursor, collector, pod_log, export).run()
+    if export and export.texts:
+        _scan(f"{name}!text", export.texts, collector, pod_log=False, exports_open=exports_open + 1)
 
 
 @dataclass(frozen=True)
@@ -78,8 +87,9 @@ class _Command:
 
 
 class _Scanner:
-    def __init__(self, cursor: Cursor, collector: Collector, pod_log: bool) -> None:
+    def __init__(self, cursor: Cursor, collector: Collector, pod_log: bool, export: Export | None) -> None:
         self._cursor = cursor
+        self._export = export
         self._collector = collector
         self._goroutines = goroutines.GoroutineReader(cursor, collector)
         self._starts = self._outside_sections = _POD_LOG if pod_log else _ANYTHING
@@ -124,7 +134,7 @@ class _Scanner:
         elif part == "goroutines":
             self._goroutines.read()
         elif part == "json":
-            self._free_all(json_reader.read_json(cursor, collector))
+            self._read_json()
         elif part == "yaml":
             self._free_all(yaml_reader.read_yaml(cursor, collector))
         elif part == "description":
@@ -134,8 +144,18 @@ class _Scanner:
         elif table := tables.read_table(cursor, self._asked_for("get").get("kind", "")):
             collector.tables.append(table)
 
+    def _read_json(self) -> None:
+        export = self._export
+        is_alone = bool(export and export.texts) or not self._text_size
+
+        def is_exported(value: object) -> bool:
+            return bool(export and export.add(value, is_alone=is_alone))
+
+        self._free_all(json_reader.read_json(self._cursor, self._collector, is_exported))
+
     def _read_description(self) -> None:
         cursor, place, asked_for = self._cursor, self._cursor.place, self._asked_for("describe")
+        number = cursor.line
         fields, text = describe.read_description(cursor)
         obj = object_from(fields)
         self._described = None
@@ -151,7 +171,7 @@ class _Scanner:
             self._described = cursor.line, Found(obj, place)
             understood = take_fragment(obj, place, self._collector) or ("Name" in fields and "Labels" in fields)
         if not understood:
-            self._free(place.line or 1, text)
+            self._free(number, text)
 
     def _read_events(self) -> None:
         cursor, asked_for = self._cursor, self._asked_for("describe")
@@ -186,10 +206,10 @@ class _Scanner:
             or "gitVersion" in line
             or '"Starting" v' in line
         ):
-            place = Place(self._cursor.file, number)
+            place = self._cursor.place_of(number)
             self._collector.clues.from_log(line, place, self._log_name, self._cursor.ahead)
         if line.strip():
-            self._collector.logs.offer(self._cursor.file, number, line)
+            self._collector.logs.offer(self._cursor.file, self._cursor.origin(number) or 0, line)
 
     def _free_all(self, pieces: Iterable[tuple[int, str]]) -> None:
         for number, text in pieces:
@@ -230,8 +250,11 @@ class _Scanner:
 
     def _end_paragraph(self) -> None:
         if lines := self._paragraph:
-            breaks = tuple(accumulate(len(line) + 1 for line in lines[:-1]))
-            self._collector.text.append(
-                Passage(" ".join(lines), Place(self._cursor.file, self._paragraph_line), breaks)
-            )
+            first = self._paragraph_line
+            origins = [self._cursor.origin(first + index) or 0 for index in range(len(lines))]
+            starts = accumulate(len(line) + 1 for line in lines[:-1])
+            # Where lines of the file were joined or dropped, several begin at one place.
+            steps = (min(later - earlier, _MAX_PARAGRAPH_LINES) for earlier, later in pairwise(origins))
+            breaks = tuple(start for start, step in zip(starts, steps, strict=True) for _ in range(step))
+            self._collector.text.append(Passage(" ".join(lines), self._cursor.place_of(first), breaks))
         self._paragraph = []

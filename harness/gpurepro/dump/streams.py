@@ -24,7 +24,8 @@ Skip = Callable[[Place, str], None]
 def reason_for(error: BaseException) -> str:
     if isinstance(error, EOFError):
         return "cut short"
-    return getattr(error, "strerror", None) or f"damaged: {str(error)[:200]}"
+    # A library's own message may quote the input, which may be a credential.
+    return getattr(error, "strerror", None) or "damaged"
 
 
 class Budget:
@@ -66,23 +67,24 @@ class Stream:
         self._count = 0
         self._ended = False
         self._pending = b""
-        self.head = self.read(4096)
-        self.unread(self.head)
+        self.head = self.peek(4096)
 
-    def read(self, size: int, /) -> bytes:
-        """Fewer bytes than were asked for only at the end."""
-        parts = [self._pending[:size]]
-        self._pending = self._pending[size:]
-        missing = size - len(parts[0])
+    def peek(self, size: int) -> bytes:
+        """What `read` would return, left to be read."""
+        parts = [self._pending]
+        missing = size - len(self._pending)
         while missing > 0 and not self._ended:
             parts.append(self._next(min(missing, BLOCK)))
             missing -= len(parts[-1])
-        data = b"".join(parts)
+        self._pending = b"".join(parts)
+        return self._pending[:size]
+
+    def read(self, size: int, /) -> bytes:
+        """Fewer bytes than were asked for only at the end."""
+        data = self.peek(size)
+        self._pending = self._pending[size:]
         self.on_read(len(data))
         return data
-
-    def unread(self, data: bytes) -> None:
-        self._pending = data + self._pending
 
     def drain(self) -> None:
         while self.read(BLOCK):

@@ -6,6 +6,7 @@ from itertools import pairwise
 from gpurepro.dump.cursor import Cursor
 from gpurepro.dump.events import AGE
 from gpurepro.dump.kinds import kind_named
+from gpurepro.dump.masks import MASK
 from gpurepro.dump.model import Row, Table
 
 _NAME = r"[a-z0-9][a-z0-9.:/-]{0,320}+"
@@ -18,23 +19,25 @@ _HEADLESS = (
         re.compile(rf"\s*+(?:({_NAME})\s++)??({_NAME})\s++(\d++/\d++)\s++({AGE})\s*$"),
     ),
 )
-_HEADING = r"(?:NAMESPACE\s++|GROUP\s++KIND\s++NAMESPACE\s++)?NAME(?:\s++[A-Z][A-Z0-9()/_%.-]*+){1,40}+"
+_HEADING = r"(?:NAMESPACE\s++|GROUP\s++KIND\s++NAMESPACE\s++)?NAME(?:\s++[A-Z%][A-Z0-9()/_%.-]*+){1,40}+"
 START = rf"{_HEADING}|(?:{_NAME}\s++){{1,2}}\d++/\d++\s"
 
 _HEADER = re.compile(rf"\s*+{_HEADING}\s*$")
 _RUN_TOGETHER = re.compile(rf"(?<!\S){_POD_CELLS}")
 _COLUMN = re.compile(
     r"(?:NOMINATED NODE|READINESS GATES|APP VERSION|ADMITTED BY|RESERVED IN|CREATED AT|LAST SCHEDULE|NODE SELECTOR"
+    r"|LAST RESTART|CONTROLLED BY"
     r"|(?:PENDING|ADMITTED) WORKLOADS|(?:SYNC|HEALTH) STATUS|\S+)"
 )
+_ONE_WORD = ("NAME ", "NAMESPACE ", "PF ", "READY ", "STATUS ", "RESTARTS ", "CPU ", "%")
 _CELL = re.compile(r"\S+(?: \S+)*")
 _WORD = re.compile(rf"\d+ \({AGE} ago\)|\d{{4}}-\d\d-\d\d \S+ [+-]\d{{4}} \w+|\S+")
-_IS_NAME = re.compile(_NAME).fullmatch
+_IS_NAME = re.compile(rf"(?:{_NAME}|{MASK}-?){{1,8}}+").fullmatch
 _IS_AGE = re.compile(AGE).fullmatch
 _ELISION = re.compile(r"\s*(?:\.\.\.+|\u2026)\s*$")
 # The first that fits: a kind, and the columns that show it.
 _SIGNATURES = (
-    ("Pod", {"READY", "STATUS", "RESTARTS"}),
+    ("Pod", {"STATUS", "RESTARTS"}),
     ("Node", {"ROLES", "VERSION"}),
     ("Job", {"COMPLETIONS", "DURATION"}),
     ("Workload", {"QUEUE", "RESERVED IN"}),
@@ -70,7 +73,7 @@ def read_table(cursor: Cursor, asked_for: str) -> Table | None:
 
 def _aligned(heading: str, cursor: Cursor) -> tuple[tuple[str, ...], list[Row]]:
     columns = list((_CELL if "  " in heading.strip() or "\t" in heading else _COLUMN).finditer(heading))
-    if any(column[0].startswith(("NAME ", "NAMESPACE ")) for column in columns):
+    if any(column[0].startswith(_ONE_WORD) for column in columns):
         columns = list(_COLUMN.finditer(heading))
     header = tuple(column[0] for column in columns)
     starts = [column.start() for column in columns]

@@ -7,8 +7,8 @@ from functools import lru_cache
 from gpurepro.dump.cleaning import indent_of, wraps
 from gpurepro.dump.collector import Collector
 from gpurepro.dump.cursor import Cursor
-from gpurepro.dump.documents import Items, take
-from gpurepro.dump.model import Place
+from gpurepro.dump.documents import KEY_TWICE, Items, take
+from gpurepro.dump.masks import MASK
 from gpurepro.dump.yaml_values import Parsed, YamlValues
 from gpurepro.objects import Obj, dig
 
@@ -19,11 +19,15 @@ _FIRST_KEYS = (
 )
 START = rf"(?:-[ ]+)?(?:(?:{_FIRST_KEYS}):(?:\s|$)|[\w-]{{1,60}}:[ ]&\w)"
 
+_LOST_INDENTATION = "the YAML has lost its indentation, so its objects could not be read: ask for it as a file"
+
 _KEY = re.compile(r" *([a-z][\w-]{0,60}):(?:\s|$)")
 _ITEM = re.compile(r" *-(?: +[\w\"'{&]| *$)")
 _ITEMS = re.compile(r" *items: *\n")
 _FILLER = re.compile(r"(?:[ \t]*(?:#.*)?\n)+")
-_ELISION = re.compile(r"\n[ \t]*(?:\.\.\.+|\u2026|[\[(<](?:\.\.\.|snip)[\])>])[ \t]*(?=\n)")
+_ELISION = re.compile(rf"\n[ \t]*+(?:\.\.\.+|\u2026|[\[(<](?:\.\.\.|snip)[\])>]|(?=[*\[<]){MASK})[ \t]*(?=\n)")
+_OF_AN_OBJECT = re.compile(r"^\s*+(?:- )?(?:apiVersion|kind|metadata):", re.MULTILINE)
+_TOP_LEVEL = {"apiVersion", "kind", "metadata", "spec", "status", "items", "data", "stringData", "type"}
 _MANAGED_FIELDS = re.compile(r"\n( {1,8})managedFields:(?:\n\1[ -].*)++")
 
 
@@ -51,9 +55,14 @@ class _Document:
     def _read_mapping(self) -> Iterator[tuple[int, str]]:
         cursor, place = self._cursor, self._cursor.place
         pieces: list[tuple[int, str, Parsed]] = []
-        items = None
+        items, previous = None, ""
         while (key := _KEY.match(line := cursor.peek())) and indent_of(line) == self._indent:
-            if key[1] in self._fields:
+            if previous in ("metadata", "spec") and self._fields[previous] is None and key[1] not in _TOP_LEVEL:
+                self._lose(_LOST_INDENTATION)
+            if (previous := key[1]) in self._fields:
+                # The next document begins here, unless this is no way for one to begin.
+                if key[1] not in ("apiVersion", "kind") and self._fields.get("apiVersion"):
+                    self._lose(KEY_TWICE)
                 break
             self._fields[key[1]] = None
             if _ITEMS.match(line):
@@ -67,25 +76,30 @@ class _Document:
             pieces.append((number, text, parsed))
         if items:
             items.close()
+            if "spec" in self._fields:
+                self._collector.skip(place, "an object runs into this list: is a `---` missing?")
             return
         intact = not any(parsed.problem for _, _, parsed in pieces)
         understood = take(self._fields, place, self._collector, intact=intact)
         for number, text, parsed in pieces:
             yield from self._left_over(number, text, parsed, understood)
 
+    def _lose(self, reason: str) -> None:
+        self._collector.skip(self._cursor.place, reason, once=reason == _LOST_INDENTATION)
+
     def _read_items(self, items: Items, *, in_list: bool) -> Iterator[tuple[int, str]]:
         cursor = self._cursor
         cursor.match(_FILLER)
         indent = indent_of(cursor.peek())
         while _ITEM.match(line := cursor.peek()) and indent_of(line) == indent:
-            place = cursor.place
+            place, number = cursor.place, cursor.line
             text, parsed = self._piece(_boundary(indent, items_too=False))
             following = cursor.peek()
             # kubectl prints a List's kind after its items, so without one the last item may be incomplete.
             if in_list and "kind" not in self._fields and not (_ITEM.match(following) or _KEY.match(following)):
                 parsed = Parsed(parsed.value, "the YAML list is cut short", text.count("\n") + 1)
             understood = items.add(dig(parsed.value, 0), place, intact=not parsed.problem)
-            yield from self._left_over(place.line or 1, text, parsed, understood)
+            yield from self._left_over(number, text, parsed, understood)
 
     def _piece(self, boundary: re.Pattern[str]) -> tuple[str, Parsed]:
         """One entry or item, with any lines that mail wrapped to the margin put back."""
@@ -118,17 +132,17 @@ class _Document:
         return 0
 
     def _left_over(self, number: int, text: str, parsed: Parsed, understood: bool) -> Iterator[tuple[int, str]]:
+        # Prose that begins like YAML is no loss, since it is read as prose.
+        if parsed.problem and (understood or "apiVersion" in self._fields or _OF_AN_OBJECT.search(text)):
+            self._collector.skip(self._cursor.place_of(number + parsed.line), parsed.problem)
         if not understood:
             yield number, text
-        elif parsed.problem:
-            self._collector.skip(Place(self._cursor.file, number), parsed.problem)
-            # What follows a mistake was not parsed. The stump of a cut file is no use, nor is a Secret wanted.
-            if (
-                "end of stream" not in parsed.problem
-                and self._fields.get("kind") != "Secret"
-                and "kind: Secret" not in text
-            ):
-                yield number + parsed.stopped_at, "\n".join(text.split("\n")[parsed.stopped_at :])
+        # What follows a mistake was not parsed. The stump of a cut file is no use, nor is a Secret wanted.
+        elif parsed.problem and "end of stream" not in parsed.problem and not self._is_secret(text):
+            yield number + parsed.stopped_at, "\n".join(text.split("\n")[parsed.stopped_at :])
+
+    def _is_secret(self, text: str) -> bool:
+        return self._fields.get("kind") == "Secret" or "kind: Secret" in text
 
 
 @lru_cache(maxsize=64)

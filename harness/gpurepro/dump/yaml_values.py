@@ -10,6 +10,8 @@ from typing import Any
 import yaml
 
 from gpurepro.dump.cleaning import straightened
+from gpurepro.dump.documents import KEY_TWICE
+from gpurepro.dump.masks import has_bracketed_mask, quoted_in_yaml
 from gpurepro.dump.model import Place
 from gpurepro.errors import BadInput
 from gpurepro.yamlfile import MAX_DEPTH, MAX_EXPANSION
@@ -31,6 +33,8 @@ class Parsed:
     problem: str = ""
     # The line, from 0, where the value stops being trustworthy.
     stopped_at: int = 0
+    # The line, from 0, that the problem is about.
+    line: int = 0
 
 
 class YamlValues:
@@ -46,23 +50,40 @@ class YamlValues:
         self._limit += MAX_EXPANSION * len(text)
         plain = straightened(text)
         parsed = self._parse(plain)
+        if not parsed.problem and not has_bracketed_mask(text):
+            return parsed
         # Smart quotes are a word processor's doing, unless the text only parses with them.
         if parsed.problem and plain != text and not (original := self._parse(text)).problem:
             return original
-        return parsed
+        if (quoted := quoted_in_yaml(plain)) != plain and not (unmasked := self._parse(quoted)).problem:
+            return unmasked
+        return (self._with_spaces(quoted) if "\t" in text else None) or parsed
+
+    def _with_spaces(self, text: str) -> Parsed | None:
+        """Text that is indented with tabs, if every width of tab that makes YAML of it makes the same."""
+        readings = [self._parse(_without_tabs(text, width)) for width in (2, 4, 8)]
+        whole = [reading for reading in readings if not reading.problem]
+        return whole[0] if whole and all(reading == whole[0] for reading in whole) else None
 
     def _parse(self, text: str) -> Parsed:
         root: list[Any] = []
         try:
-            self._build(yaml.CSafeLoader(_FORBIDDEN.sub("\ufffd", text)), root)
+            twice = self._build(yaml.CSafeLoader(_FORBIDDEN.sub("\ufffd", text)), root)
         except yaml.MarkedYAMLError as error:
             marks = [mark.line for mark in (error.problem_mark,) if mark]
             if error.context_mark and "scanning" in str(error.context):
                 marks.append(error.context_mark.line)
-            return Parsed(root[0] if root else None, f"broken YAML: {error.problem}", min(marks, default=0))
+            # libyaml's problems are fixed phrases, which quote nothing.
+            line = min(marks, default=0)
+            cited = max(marks, default=0) if "tab" in str(error.problem) else line
+            return Parsed(root[0] if root else None, f"broken YAML: {error.problem}", line, cited)
+        if twice is not None:
+            return Parsed(root[0], KEY_TWICE, text.count("\n") + 1, twice)
         return Parsed(root[0] if root else None)
 
-    def _build(self, parser: Any, root: list[Any]) -> None:
+    def _build(self, parser: Any, root: list[Any]) -> int | None:
+        """Returns the line of the first key that is given twice."""
+        twice = None
         parent: Any = root
         key: Any = _NO_KEY
         opened: list[tuple[Any, Any, int]] = []
@@ -96,10 +117,13 @@ class YamlValues:
                 parent.append(value)
             elif key is _NO_KEY:
                 key = value if type(value) is str else "?"
+                if key in parent and twice is None and key != "<<":
+                    twice = event.start_mark.line
             else:
                 parent[key], key = value, _NO_KEY
             if kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 parent, key = value, _NO_KEY
+        return twice
 
     def _alias(self, anchor: str) -> Any:
         value, size = self._anchors.get(anchor, (None, 0))
@@ -107,6 +131,10 @@ class YamlValues:
         if self._expanded > self._limit:
             raise BadInput(f"{self._place}: YAML aliases expand past the limit of {self._limit:,} characters")
         return value
+
+
+def _without_tabs(text: str, width: int) -> str:
+    return re.sub(r"(?m)^[ \t]+", lambda indentation: indentation[0].expandtabs(width), text)
 
 
 def _plain_scalar(text: str) -> Any:
