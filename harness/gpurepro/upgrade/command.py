@@ -6,6 +6,7 @@ from pathlib import Path
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.evidence import save_evidence
 from gpurepro.cluster.own import OwnManifests, load_manifests, with_fitting_nodes
+from gpurepro.cluster.own.size import check_size
 from gpurepro.cluster.provision import fetched, start
 from gpurepro.cluster.redaction import redacted, redacted_values, secret_values, secrets_hidden, stack_secrets
 from gpurepro.errors import GpureproError
@@ -19,7 +20,7 @@ from gpurepro.scenario.request import Request
 from gpurepro.scenario.runner import run_scenarios
 from gpurepro.scenario.session import Session
 from gpurepro.scenario.timeline import Timeline
-from gpurepro.stack import Stack
+from gpurepro.stack import NodePool, Stack
 from gpurepro.upgrade.bugs import FROM, bugs_of_other_patches, compare, targets_along
 from gpurepro.upgrade.rehearsal import EVIDENCE, LIMITS, Rehearser
 from gpurepro.upgrade.route import ignored_along, load_route
@@ -42,6 +43,8 @@ def rehearse(
     session = Session(request.model_copy(update={"targets": targets_along(files, written), "symptom_only": True}))
     today = load_manifests(written[0].manifests or written[-1].manifests, session.artifacts)
     afterwards = load_manifests(written[-1].manifests, session.artifacts) if written[-1].manifests else today
+    for own in (today, afterwards):
+        check_size(own.objects, _pools_of(written) or ())
     catalogue = load_catalogue(request.scenario_paths)
     bugs = [each for each in catalogue.values() if with_scenarios and each.affected]
     folder = begin()
@@ -91,8 +94,7 @@ def _on_a_cluster(
     both = OwnManifests(
         today.objects + (afterwards.objects if afterwards is not today else []), modelled=today.modelled
     )
-    nodes = next((stack.nodes for stack in stacks if stack.nodes is not None), None)
-    first = with_fitting_nodes(stacks[0].model_copy(update={"nodes": nodes}), both)
+    first = with_fitting_nodes(stacks[0].model_copy(update={"nodes": _pools_of(stacks)}), both)
     with provisioned(first, session.backend, session.artifacts) as cluster:
         cluster.secrets = timeline.secrets  # one set, so that what the evidence learns is hidden everywhere
         try:
@@ -104,6 +106,10 @@ def _on_a_cluster(
         except GpureproError as error:
             save_evidence(cluster, folder, f"{EVIDENCE}/last-seen")
             return _unfinished(stacks, redacted(str(error), cluster.secrets))
+
+
+def _pools_of(stacks: Sequence[Stack]) -> tuple[NodePool, ...] | None:
+    return next((stack.nodes for stack in stacks if stack.nodes is not None), None)
 
 
 def _unfinished(stacks: Sequence[Stack], reason: str = "it ended before it had an answer") -> Rehearsal:
