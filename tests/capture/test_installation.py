@@ -146,3 +146,15 @@ def test_the_api_server_is_believed_where_programs_disagree_and_other_programs_g
     )
     assert captured.stack.kubernetes.feature_gates == {"JobManagedBy": False, "Early": True}
     assert "both on and off" in captured.assumed["Kubernetes' JobManagedBy"]
+
+
+def test_a_described_api_server_whose_flags_are_not_read_is_said_to_be(capture):
+    described = """\
+Name:         kube-apiserver-head
+Namespace:    kube-system
+Node:         head/10.0.0.1
+Containers:
+  kube-apiserver:
+    Image:  registry.k8s.io/kube-apiserver:v1.34.3
+"""
+    assert "kube-apiserver's flags" in capture(described).assumed

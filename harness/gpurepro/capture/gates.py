@@ -36,7 +36,7 @@ class _Flags(NamedTuple):
 
 
 def kubernetes_settings(dump: Dump, inventory: Inventory, notes: Notes) -> Obj:
-    sources = [*_of_objects(inventory), *(each for found in dump.objects for each in _of_file(found.obj))]
+    sources = [*_of_objects(inventory, notes), *(each for found in dump.objects for each in _of_file(found.obj))]
     sources += _of_text(dump)
     gates: dict[str, bool] = {}
     apis: dict[str, bool] = {}
@@ -54,13 +54,15 @@ def kubernetes_settings(dump: Dump, inventory: Inventory, notes: Notes) -> Obj:
     return filled({"featureGates": gates, "runtimeConfig": {api: str(on).lower() for api, on in apis.items()}})
 
 
-def _of_objects(inventory: Inventory) -> Iterator[_Flags]:
+def _of_objects(inventory: Inventory, notes: Notes) -> Iterator[_Flags]:
     for key, obj in inventory.objects.items():
         if key.kind in ("Pod", "Deployment", "StatefulSet", "DaemonSet"):
             containers = (each for spec in pod_specs(obj.get("spec")) for each in mappings(spec, "containers"))
             for container in containers:
                 if program := _program_of(container):
-                    yield _Flags(program, command_line({"spec": {"containers": [container]}}))
+                    yield _Flags(program, line := command_line({"spec": {"containers": [container]}}))
+                    if key in inventory.partial and not line:
+                        notes.assume(f"{program}'s flags", "its pod was read in part; add it with `-o yaml`")
         elif key.kind == "Node":
             for distribution in ("k3s", "rke2"):
                 words = parsed_json(dig(obj, "metadata", "annotations", f"{distribution}.io/node-args"))
