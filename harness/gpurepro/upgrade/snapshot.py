@@ -93,9 +93,9 @@ def differences(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, 
         yield path, before, after
 
 
-def unserved_stored_versions(cluster: Cluster, before: Snapshot | None = None) -> list[Concern]:
+def unserved_stored_versions(cluster: Cluster, before: Snapshot) -> list[Concern]:
     """Those that were already unserved `before` are not the upgrade's doing."""
-    earlier = set(_unserved([obj for obj in before.objects if obj["kind"] == CRD.kind] if before else []))
+    earlier = set(_unserved([obj for obj in before.objects if obj["kind"] == CRD.kind]))
     return [
         Concern(what=what, reason=f"objects may be stored as {stored}, which is no longer served")
         for what, stored in _unserved(cluster.api.list(CRD))
