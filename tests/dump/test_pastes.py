@@ -133,6 +133,14 @@ def test_words_that_mail_wrapped_are_not_run_together(width):
     assert plain(text) == text
 
 
+@pytest.mark.parametrize("width", range(60, 72))
+def test_a_table_that_was_wrapped_keeps_its_cells(read, width):
+    table = TABLE.replace("NAME", "NAME" + " " * 28).replace("tune-", "tune-" + "x" * 28)
+    between_words = "\n".join(textwrap.fill(line, width) for line in table.splitlines())
+    for wrapped in (between_words, pasting.cut_at(width)(table)):
+        assert [row["STATUS"] for row in read(wrapped).rows("Pod")] == ["Pending", "Running"]
+
+
 @pytest.mark.parametrize("time", ["2026-03-17T09:14:00.123Z\tINFO\t", "2026-03-17T09:14:00.123456789Z "])
 def test_a_programs_log_does_not_become_prose(read, time):
     dump = read(f"{time}a\n{time}boom\n{time}c\n".encode(), keep_line=mentioning("boom"))

@@ -21,6 +21,8 @@ _VERSION = re.compile(r"v?\d+\.\d+(?:\.\d+\S*)?$")
 _OF_KUBERNETES = {"apiVersion", "spec", "conditions", "involvedObject", "lastTransitionTime", "reason", "stringData"}
 _CSV_HEADER = re.compile(r'(?:[^\n]{0,4000}[,;])?"?(?:Description|Body|Comments?)"?(?:[,;][^\n]*)?\n', re.IGNORECASE)
 _CSV_TITLE = re.compile(r'(?:^|[,;])"?(?:Summary|Subject|Title|Issue key|(?:Ticket )?Id)"?[,;]', re.IGNORECASE)
+_SAID = re.compile(r'"(?:text|body|content|description)": ?"')
+_LOGGED = re.compile(r'"(?:level|severity|msg|log|caller|stage)":')
 _DEEPEST = 40
 _TEXT_OVERHEAD = 100
 
@@ -67,6 +69,11 @@ class Export:
             self._size += len(text) + _TEXT_OVERHEAD
         if self._size > MAX_EXPORT:
             raise BadInput(f"{Place(self._file)}: past the limit of {MAX_EXPORT >> 20} MiB of text in an export")
+
+
+def is_chat_message(line: str) -> bool:
+    """One may begin with its time, as a log's line does."""
+    return line.startswith("{") and bool(_SAID.search(line)) and not _LOGGED.search(line)
 
 
 def is_csv_export(head: str) -> bool:

@@ -12,6 +12,7 @@ MAX_PAGE = 16 << 20
 _PREAMBLE = r"\s*+(?:<\?xml[^>]*+>\s*+|<!--(?s:.{0,2000}?)-->\s*+){0,5}"
 _DOCUMENT = re.compile(rf"{_PREAMBLE}<(?:!doctype html|html|head|body|meta)\b", re.IGNORECASE)
 _FRAGMENT = re.compile(rf"{_PREAMBLE}<(?:div|p|pre|table|span|h[1-6]|ul|ol|blockquote|br|font|style)\b", re.IGNORECASE)
+_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 # The library would take a run of no-break spaces, which is how mail indents, for a single space.
 _KEPT_SPACE = "\ue000"
 _WIDEST_CELL = 1000
@@ -22,7 +23,10 @@ def is_page(head: str) -> bool:
     if _DOCUMENT.match(head):
         return True
     if not _FRAGMENT.match(head):
-        return False
+        # With no tag to begin it, a fragment still has a break for each of its lines.
+        start = head[:4096]
+        is_json = start.lstrip().startswith(("{", "[", '"'))
+        return not is_json and len(_BREAK.findall(start)) > max(2, start.count("\n") - 2)
     lines = re.sub(r"(?is)<pre\b.*?(?:</pre>|\Z)", "<pre>", head[:16384]).strip().split("\n")
     return len(lines) == 1 or 2 * sum(line.rstrip().endswith(">") for line in lines) > len(lines) or "<br" in head
 

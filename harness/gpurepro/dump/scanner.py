@@ -11,7 +11,7 @@ from gpurepro.dump.collector import Collector
 from gpurepro.dump.cursor import Cursor
 from gpurepro.dump.described import object_from
 from gpurepro.dump.documents import take_fragment
-from gpurepro.dump.exports import Export
+from gpurepro.dump.exports import Export, is_chat_message
 from gpurepro.dump.formats import text_of
 from gpurepro.dump.kinds import kind_named
 from gpurepro.dump.logs import LOG_LINE
@@ -110,7 +110,7 @@ class _Scanner:
                 # A log whose last line has no newline runs into the marker.
                 self._log(number, cursor.take().partition("==== END")[0])
                 self._starts, self._log_name = self._outside_sections, cursor.file
-            elif LOG_LINE.match(line):
+            elif LOG_LINE.match(line) and not (self._starts is _ANYTHING and is_chat_message(line)):
                 cursor.drop(line)
                 self._log(number, self._unwrapped(line) if is_short and self._starts is _ANYTHING else line)
             elif start := self._starts.match(line):

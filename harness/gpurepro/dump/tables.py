@@ -31,7 +31,7 @@ _COLUMN = re.compile(
 )
 _ONE_WORD = ("NAME ", "NAMESPACE ", "PF ", "READY ", "STATUS ", "RESTARTS ", "CPU ", "%")
 _CELL = re.compile(r"\S+(?: \S+)*")
-_WORD = re.compile(rf"\d+ \({AGE} ago\)|\d{{4}}-\d\d-\d\d \S+ [+-]\d{{4}} \w+|\S+")
+_WORD = re.compile(rf"\d+ +\({AGE} +ago\)|\d{{4}}-\d\d-\d\d \S+ [+-]\d{{4}} \w+|\S+")
 _IS_NAME = re.compile(rf"(?:{_NAME}|{MASK}-?){{1,8}}+").fullmatch
 _IS_AGE = re.compile(AGE).fullmatch
 _ELISION = re.compile(r"\s*(?:\.\.\.+|\u2026)\s*$")

@@ -76,7 +76,7 @@ class _Document:
             pieces.append((number, text, parsed))
         if items:
             items.close()
-            if "spec" in self._fields:
+            if self._fields.get("spec"):
                 self._collector.skip(place, "an object runs into this list: is a `---` missing?")
             return
         intact = not any(parsed.problem for _, _, parsed in pieces)

@@ -4,6 +4,7 @@ import textwrap
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 
+from gpurepro.dump.logs import LOG_LINE
 from gpurepro.dump.pastes import grids, margins, markup, panes, spacing, wrapping
 from gpurepro.dump.pastes.lines import Layer, Line
 
@@ -15,6 +16,7 @@ _LAYERS = (
     margins.NUMBERED,
     margins.CI_MARKERS,
     spacing.DOUBLE_SPACED,
+    markup.SERIALISED,
     markup.LINKS,
     markup.ENTITIES,
     markup.ESCAPES,
@@ -25,6 +27,7 @@ _LAYERS = (
     grids.DECORATED,
 )
 _MOST_LAYERS = 12
+_LONG_LOG = 200
 _MOST_NUMBERS = 1 << 22
 
 
@@ -42,7 +45,7 @@ class Paste:
         blocks = iter(self._blocks)
         block = next(blocks, "")
         following = next(blocks, None)
-        text, found = self._plain(block, self._layers, is_whole=following is None)
+        text, found = self._plain(block, () if _is_a_long_log(block) else self._layers, is_whole=following is None)
         yield text
         # A long dump is read at full speed: only what lay over its first block is looked for in the others.
         layers = [layer for layer in _LAYERS if layer in found]
@@ -70,6 +73,12 @@ class Paste:
         if self._numbers is not None and len(self._numbers) < _MOST_NUMBERS:
             self._numbers.extend(numbers)
         return text, found
+
+
+def _is_a_long_log(text: str) -> bool:
+    """Bundles hold thousands, straight from the programs that wrote them."""
+    lines = text.split("\n", _LONG_LOG)[:-1]
+    return len(lines) == _LONG_LOG and sum(bool(LOG_LINE.match(line)) for line in lines) > 0.9 * _LONG_LOG
 
 
 def _peel(

@@ -17,6 +17,7 @@ STAMP = re.compile(
     rf"""(?:[^\t\n]{{1,100}}\t[^\t\n]{{1,200}}\t(?=\d{{4}}-)|[ ]{{0,8}})(?:  # gh run view --log: the job and step
         (?P<time>{_TIME})(?:[ ][0-9a-f]{{2}}[OE](?P<goes_on>\+)?)?          # GitHub, Azure; GitLab
       | \[{_TIME}\](?:[ iWE]?:\t(?:[ ]?\[Step[ ]\d+/\d+\])?)?               # Jenkins; TeamCity
+      | \[[\d/., -]{{0,12}}\d:\d\d(?:[ ][AP]M)?\](?:[ ][\w .-]{{1,30}}:)?        # a chat: the time, and who spoke
       | \#\d{{1,3}}[ ]\d{{1,5}}\.\d{{1,3}}                                  # BuildKit
     )(?:[ \t]|$|(?<=\+))""",
     re.VERBOSE,

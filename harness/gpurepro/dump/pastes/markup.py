@@ -1,6 +1,7 @@
 """What chats, Markdown editors and wikis make of pasted text: links, entities, escapes and marks for code."""
 
 import html
+import json
 import re
 from collections.abc import Callable
 from functools import cache
@@ -27,6 +28,7 @@ _ESCAPED = re.compile(r"(?<!\\)\\([_*\[\]()#.!<>{}|`-])")
 _ESCAPED_START = re.compile(r"\s*\\(?:- |#|\*\\\*|`\\`)")
 _FENCE = re.compile(r"\s*(?:```|~~~|\{noformat|\{code)")
 
+_SERIALISED = re.compile(r'"(?=.*\\n).*" *$')
 _CLOSING = re.compile(r"(?<=[^`\s])(?:```|\{noformat\}|\{code\})$")
 _CODE_LINE = re.compile(r"`([^`]+)`\s*$|\{\{(?![ .-])([^{}]+)\}\}\s*$")
 
@@ -94,6 +96,18 @@ def _unescaped(lines: Lines) -> Lines:
     ]
 
 
+def _unserialised(lines: Lines) -> Lines:
+    return [Line(line.number, text) for line in lines for text in _lines_in(line.text)]
+
+
+def _lines_in(text: str) -> list[str]:
+    """A whole text as one JSON string, which jq prints without `-r`."""
+    try:
+        return str(json.loads(text)).splitlines() if _SERIALISED.match(text) else [text]
+    except ValueError:
+        return [text]
+
+
 def _without_code_marks(text: str) -> str:
     if match := _CODE_LINE.match(text):
         return match[1] or match[2]
@@ -101,6 +115,7 @@ def _without_code_marks(text: str) -> str:
 
 
 LINKS = Layer(re.compile(r"<http|<mailto:|\]\(http|\|http").search, _unlinked)
+SERIALISED = Layer(lambda text: '\n"' in text, _unserialised)
 ENTITIES = Layer(_ENTITY.search, _without_entities)
 ESCAPES = Layer(re.compile(r"\\[_*\[\]()#.!<>{}|`-]").search, _unescaped)
 CODE_MARKS = Layer(

@@ -5,14 +5,15 @@ Lines that were wrapped between words are left to the readers, which join them w
 
 import re
 from collections import Counter
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from gpurepro.dump.logs import LOG_LINE
 from gpurepro.dump.pastes.lines import Layer, Line, Lines, in_runs
 from gpurepro.dump.pastes.margins import NUMBER, STAMP
+from gpurepro.dump.pastes.words import COMMON_WORDS
+from gpurepro.dump.pastes.wrapped_tables import USUAL_WIDTHS, table_rejoined
 
 _WIDTHS = range(40, 321)
-_USUAL_WIDTHS = (80, 100, 120, 132, 160)
 # How far short of the width a line that was wrapped between words commonly ends.
 _RAGGED = 10
 
@@ -23,33 +24,27 @@ _FRESH = re.compile(
     |(?:apiVersion|kind|metadata|spec|status|items|data):(?:\s|$)|[A-Z][\w -]{0,30}:(?:[ ][ ]|$)|\t""",
     re.VERBOSE,
 )
-_HEADER = re.compile(r"NAME(?:SPACE)?  [A-Z ()/%-]+$")
-_REST_OF_HEADER = re.compile(r"(?!NAME(?:SPACE)?  )[A-Z ()/%-]+$")
 _COLUMN = re.compile(r"(?<=\S\s)\s+(?=\S)")
 _WORD = re.compile(r"[^\W_]+")
 _LAST_WORD = re.compile(r"[^\W_]*$")
 _NEVER_FIRST = re.compile(r" \S|[.,:;/=)_}\]-]|[\"'`][,: ]")
-_COMMON_WORDS = frozenset(
-    _WORD.findall(
-        """a about after all an and any are as at be because been before but by can cluster did do does due error failed
-        flavor for from gpu had has have how i if in insufficient into is it its job jobs more my new no node nodes not
-        now of on one only or our out pod pods queue quota request resource service set so still than that the their
-        them then there they this to up us was we webhook were what when which while why will with workload you"""
-    )
-)
 
 
 def _unwrapped(lines: Lines) -> Lines:
     if _is_padded(lines):
         lines = [Line(line.number, line.text.rstrip()) for line in lines]
     known = _known_words(lines)
-    tables = in_runs(lines, _is_in_paragraph, _table_rejoined)
+    tables = in_runs(lines, _is_in_paragraph, table_rejoined)
     untouched = set(lines)
     width = _longest([line for line in tables if line in untouched])
     if (joined := _joined(tables, known, width, alone=True)) is not tables:
         return joined
     # What was copied from a terminal may stand among longer lines that were typed.
-    return in_runs(tables, _is_in_paragraph, lambda run: _joined(run, known, _longest(run), alone=False))
+    return in_runs(
+        tables,
+        _is_in_paragraph,
+        lambda run: _joined(run, known, _longest(run), alone=False) if _longest(run) < width else run,
+    )
 
 
 def _longest(lines: Lines) -> int:
@@ -60,19 +55,6 @@ def _is_in_paragraph(text: str) -> bool:
     return bool(text.strip()) and "```" not in text
 
 
-def _table_rejoined(run: Lines) -> Lines:
-    """A table shows that it was cut by its header, and is cut in its padding, which the terminal may have dropped."""
-    start = next((at for at, line in enumerate(run) if _HEADER.match(line.text)), len(run))
-    table = run[start:]
-    height = 1 + len(list(takewhile(lambda line: _REST_OF_HEADER.match(line.text), table[1:])))
-    if height == 1 or len(table[0].text) < _WIDTHS.start or len(table) % height:
-        return run
-    rows = [table[at : at + height] for at in range(0, len(table), height)]
-    longest = _longest(table)
-    width = next((usual for usual in _USUAL_WIDTHS if 0 <= usual - longest < 4), longest)
-    return run[:start] + [Line(row[0].number, "".join(line.text.ljust(width) for line in row).rstrip()) for row in rows]
-
-
 def _is_padded(lines: Lines) -> bool:
     """Whether a copy of the screen filled every line with spaces."""
     lengths = Counter(len(line.text) for line in lines if line.text.endswith("   "))
@@ -81,7 +63,7 @@ def _is_padded(lines: Lines) -> bool:
 
 def _known_words(lines: Lines) -> frozenset[str]:
     """Common words, and those that the text has away from the ends of its lines."""
-    return _COMMON_WORDS.union(*(_WORD.findall(line.text[:400].lower())[1:-1] for line in lines[:2000]))
+    return COMMON_WORDS.union(*(_WORD.findall(line.text[:400].lower())[1:-1] for line in lines[:2000]))
 
 
 def _joined(lines: Lines, known: frozenset[str], width: int, *, alone: bool) -> Lines:
@@ -95,7 +77,7 @@ def _joined(lines: Lines, known: frozenset[str], width: int, *, alone: bool) -> 
     cuts = {at for at, (text, _) in ends.items() if len(text) == width}
     ragged = sum(len(text) < width - 1 and text[-1] not in ".:?!" and rest[0].islower() for text, rest in ends.values())
     evidence = sum(_evidence_of_a_cut(*ends[at], known) for at in cuts) - 2 * ragged
-    if evidence < (1 if width in _USUAL_WIDTHS else 2) + (not alone):
+    if evidence < (1 if width in USUAL_WIDTHS else 2) + (not alone):
         return lines
     # Terminals drop a space that comes last in a line, unless this one is seen to keep it.
     if not any(ends[at][0].endswith(" ") for at in cuts):
@@ -144,8 +126,13 @@ def _evidence_of_a_cut(line: str, following: str, known: frozenset[str]) -> int:
         return 2
     if line[-1] in ",;:?!)" or (line[-1] == "." and following[0].isupper()):
         return 1 if following[0] in '"{[' and " " not in line[-20:] else -2
-    whole = [word in known for word in (left, right)]
-    return -2 if all(whole) else 0 if any(whole) and min(len(left), len(right)) > 1 else 1
+    whole = [word for word in (left, right) if word in known]
+    if not (left and right):
+        return 0 if whole and following[0] in '("' else 1
+    if len(whole) == 2 or any(len(word) > 3 for word in whole):
+        return -2
+    is_word_and_number = len(left) > 3 and left.isalpha() and right[0].isdigit()
+    return 0 if is_word_and_number or (whole and min(len(left), len(right)) > 1) else 1
 
 
 def _has_a_full_line(text: str) -> bool:
