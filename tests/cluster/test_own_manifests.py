@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from gpurepro.backends.nodes import nodes_of
-from gpurepro.cluster.evidence import redacted
 from gpurepro.cluster.own import load_manifests, with_fitting_nodes
+from gpurepro.cluster.redaction import redacted
 from gpurepro.errors import BadInput
 from gpurepro.kube.workloads import deployment, job, pod
 from gpurepro.stack import NodePool, default_stack

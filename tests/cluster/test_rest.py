@@ -183,6 +183,16 @@ def test_a_queue_that_was_shut_down_with_an_item_in_it_is_not_busy():
     assert backlog(cluster, cluster.addons) == Backlog(["kueue's queue workload"], unread=["the control plane"])
 
 
+def test_a_queue_of_a_controller_that_never_started_is_not_busy():
+    cluster = SimulatedCluster()
+    metrics = "".join(
+        f'workqueue_depth{{name="{queue}"}} 3\nworkqueue_queue_duration_seconds_count{{name="{queue}"}} {taken}\n'
+        for queue, taken in (("node", 0), ("job", 5))
+    )
+    cluster.backend.control_plane_metrics = lambda _: {"manager": metrics}
+    assert backlog(cluster, []) == Backlog(["manager's queue job"], unread=[])
+
+
 @pytest.fixture(scope="module")
 def real():
     """Without quickStart, as on a user's stack: Kueue then rewrites its CRDs, which ends every watch on them."""

@@ -6,7 +6,8 @@ import pytest
 
 from gpurepro.addons import kueue
 from gpurepro.errors import WaitTimedOut
-from gpurepro.kube.kinds import CONFIG_MAP, NODE, Kind
+from gpurepro.kube.api import ApiError
+from gpurepro.kube.kinds import CONFIG_MAP, EVENT, NODE, Kind
 from gpurepro.kube.workloads import pod_template
 from gpurepro.scenario import (
     Observation,
@@ -21,11 +22,14 @@ from gpurepro.scenario import (
     not_replaced,
     occurred,
     pending,
+    pod,
+    rejected,
     running,
     seen,
 )
 from gpurepro.scenario.judge import Inconclusive, Judge
 from gpurepro.scenario.remedies import Remedy
+from gpurepro.scenario.subjects import Struck
 from gpurepro.scenario.timeline import Timeline
 from simulated import SimulatedCluster
 
@@ -273,7 +277,62 @@ def test_a_part_that_settles_the_answer_outweighs_a_name_that_is_yet_to_come():
     assert not judge_of(trigger=ending_after(0), healthy=healthy).provoke().failing
 
 
+def test_a_canarys_event_is_not_the_scenarios():
+    def arrange(self):
+        about = {"kind": "Pod", "name": "gpurepro-canary-1"}
+        self.cluster.api.store(EVENT.new("gpurepro-canary-1.a", involvedObject=about, reason="FailedScheduling"))
+
+    def symptom(self):
+        return event(self.cluster, "FailedScheduling")
+
+    assert not judge_of(arrange=arrange, trigger=Failure.touch, symptom=symptom).provoke().failing
+
+
+def test_what_health_tries_is_not_the_triggers_doing():
+    with pytest.raises(Inconclusive, match="the trigger changed nothing"):
+        judge_of(trigger=lambda self: None, healthy=lambda self: ~rejected(self.cluster, TRAINING, "")).provoke()
+
+
+def test_a_racy_trigger_may_repeat_itself():
+    assert not judge_of(attempts=3, trigger=lambda self: self.cluster.apply(TRAINING)).provoke().failing
+
+
+@pytest.mark.parametrize(("setting", "trigger"), [("hold_seconds", Failure.trigger), ("quiet_seconds", Failure.touch)])
+def test_a_long_hold_does_not_use_up_the_deadline(setting, trigger):
+    assert judge_of(trigger=trigger, **{setting: 200}).provoke().failing is (setting == "hold_seconds")
+
+
+def test_a_kind_that_cannot_be_listed_may_be_the_very_failure():
+    cluster = SimulatedCluster()
+    cached = cluster.api.cached
+
+    def refusing(kind, **options):
+        if kind == JOB_SET:
+            raise ApiError(500, "conversion webhook failed")
+        return cached(kind, **options)
+
+    cluster.api.cached = refusing
+    assert judge_of(cluster, trigger=lambda self: (Failure.trigger(self), cluster.define(JOB_SET))).provoke().failing
+    assert cluster.clock.now > 30
+
+
 # Remedies
+
+
+@pytest.mark.parametrize("with_state", [False, True])
+def test_forgetting_an_event_is_no_cure(with_state):
+    def trigger(self):
+        Failure.trigger(self)
+        about = {"kind": "Job", "name": "training"}
+        self.cluster.api.store(EVENT.new("training.a", involvedObject=about, reason="Evicted"))
+
+    def symptom(self):
+        evicted = event(self.cluster, "Evicted")
+        return Failure.symptom(self) & evicted if with_state else evicted
+
+    judge = failing_judge(trigger=trigger, symptom=symptom, healthy=lambda self: ~self.symptom(), act=only_touches)
+    with pytest.raises(Inconclusive, match="nothing new has occurred"):
+        judge.cure(CURE)
 
 
 @pytest.mark.parametrize("seconds", [6, 12, 25])
@@ -396,12 +455,12 @@ def test_a_wrong_remedy_is_not_refuted_by_another_failure():
 
 def test_an_empty_prevention_gets_no_credit():
     with pytest.raises(Inconclusive, match="changed nothing"):
-        judge_of(trigger=ending_after(0), act=lambda self: None).provoke(PREVENTION)
+        judge_of(trigger=ending_after(0), act=lambda self: None).prevent(PREVENTION, Struck())
 
 
 def test_a_prevention_may_change_only_what_the_trigger_does():
     judge = judge_of(trigger=ending_after(0), act=lambda self: setattr(self, "careful", True))
-    assert not judge.provoke(PREVENTION).failing
+    assert not judge.prevent(PREVENTION, Struck()).failing
 
 
 # What a remedy leaves
@@ -433,11 +492,16 @@ def after_remedy(workloads, change, make="create", cluster=None):
         ([TRAINING], lambda cluster: cluster.set_field(TRAINING, "spec.parallelism", 0), "Job default/training"),
         ([SERVING], lambda cluster: cluster.set_field(SERVING, "spec.replicas", 0), "Deployment default/serving"),
         ([GANG], lambda cluster: cluster.set_field(GANG, "spec.suspend", True), "JobSet gang"),
+        (
+            [TRAINING, GANG],
+            lambda cluster: (cluster.delete(TRAINING, GANG), cluster.create(SERVING)),
+            "Job default/training, JobSet gang",
+        ),
         ([SERVING], lambda cluster: cluster.resubmit(deployment("serving", replicas=0)), "Deployment default/serving"),
         (
             [TRAINING, GANG],
             lambda cluster: (cluster.delete(GANG), cluster.resubmit(TRAINING)),
-            "Job default/training, JobSet gang",
+            "JobSet gang",
         ),
     ],
 )
@@ -452,12 +516,38 @@ def test_a_remedy_that_only_removes_work_fails(make, workloads, change, lost):
     [
         lambda cluster: cluster.resubmit(TRAINING),
         lambda cluster: (cluster.delete(TRAINING), cluster.apply(job("renamed"))),
-        lambda cluster: (cluster.delete(TRAINING, SERVING), cluster.apply(GANG)),
+        lambda cluster: (cluster.delete(TRAINING, SERVING), cluster.apply(GANG), cluster.apply(job("renamed"))),
         lambda cluster: cluster.set_field(SERVING, "spec.replicas", 1),
     ],
 )
 def test_a_successor_or_a_smaller_workload_will_do(change):
     assert not after_remedy([TRAINING, SERVING], change).failing
+
+
+def test_one_workload_may_take_over_from_several_bare_pods():
+    pods = [pod("one"), pod("two")]
+    assert not after_remedy(pods, lambda cluster: (cluster.delete(*pods), cluster.create(SERVING))).failing
+
+
+@pytest.mark.parametrize(("deleted", "fails"), [("training", True), ("stale", False)])
+def test_what_was_idle_before_the_trigger_was_not_struck(deleted, fails):
+    def trigger(self):
+        Failure.trigger(self)
+        self.cluster.patch(TRAINING, {"status": {"conditions": [{"type": "Complete", "status": "True"}]}})
+
+    judge = failing_judge(
+        arrange=lambda self: self.cluster.create(job("stale")),
+        trigger=trigger,
+        act=lambda self: (self.cluster.delete(job(deleted)), self.mend()),
+    )
+    assert judge.cure(CURE).failing is fails
+
+
+def test_a_prevention_that_only_removes_work_fails():
+    arranged = {"arrange": lambda self: self.cluster.create(SERVING)}
+    struck = failing_judge(**arranged, trigger=lambda self: (self.touch(), self.relapse(after=0))).struck
+    second = judge_of(**arranged, trigger=Failure.touch, act=lambda self: self.cluster.delete(SERVING))
+    assert "only deleted or stopped Deployment default/serving" in second.prevent(PREVENTION, struck).text
 
 
 @pytest.mark.parametrize("active", [True, False])

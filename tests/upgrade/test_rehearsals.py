@@ -2,12 +2,16 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from commands import gpurepro
+from gpurepro.addons import kueue
+from gpurepro.kube.kinds import Kind
 from gpurepro.kube.workloads import deployment, job
+from gpurepro.stack import default_stack
 
 pytestmark = pytest.mark.cluster
 
@@ -84,3 +88,25 @@ def test_a_controller_that_refuses_its_configuration_is_harm(tmp_path):
     found = rehearse(tmp_path, lws("0.10.0"), lws("0.10.0", config={"noSuchSetting": True}))
     assert found["verdict"] == "harmful"
     assert "noSuchSetting" in found["failure"]
+
+
+def test_kueue_is_upgraded_under_work_that_is_admitted_and_work_that_waits(tmp_path):
+    site = SimpleNamespace(stack=default_stack())
+    queues = [kueue.flavor(site), kueue.cluster_queue(site, gpus=1), kueue.local_queue(site)]
+    jobs = [kueue.job("admitted", gpus=1), kueue.job("waiting", gpus=1)]
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump_all([*queues, *jobs]))
+
+    found = rehearse(tmp_path, {"addons": {"kueue": "0.17.0"}}, {"addons": {"kueue": "0.19.1"}}, ["mine.yaml"])
+
+    assert (found["verdict"], found["watched"], found["untested"]) == ("safe", ["Job default/admitted"], [])
+    assert any(each["setting"].startswith("waitForPodsReady") for each in found["changed_defaults"])
+    after = json.loads((tmp_path / "out" / "evidence" / "upgrade" / "after" / "objects.json").read_text())["items"]
+    suspended = {obj["metadata"]["name"]: obj["spec"]["suspend"] for obj in after if obj["kind"] == "Job"}
+    assert suspended == {"admitted": False, "waiting": True}
+
+
+def test_work_that_a_resource_quota_held_back_gets_its_turn(tmp_path):
+    limit = Kind("v1", "ResourceQuota").new("one-pod", "default", spec={"hard": {"pods": "1"}})
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump_all([limit, deployment("first"), deployment("second")]))
+    found = rehearse(tmp_path, {}, {}, ["mine.yaml"])
+    assert (found["verdict"], len(found["watched"]), found["untested"]) == ("safe", 1, [])

@@ -1,6 +1,7 @@
 """The objects that controllers act on, at one moment."""
 
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from gpurepro.addons.base import CANARY_PREFIX
 from gpurepro.kube import kinds
@@ -26,6 +27,8 @@ _BOOKKEEPING = {"metadata": {"resourceVersion": None, "generation": None, "manag
 class Census:
     objects: list[Obj]
     """Nodes, pods and what makes them, claims, every custom resource, and the CRDs' metadata. No canary."""
+    unlisted: list[str]
+    """Why a custom kind could not be listed, as when its conversion webhook is down."""
 
     def changed_since(self, earlier: "Census", heartbeats: dict[str, Obj]) -> list[Obj]:
         def content(obj: Obj) -> object:
@@ -48,8 +51,14 @@ class CensusTaker:
     def take(self, api: Api) -> Census:
         definitions = api.cached(CRD, metadata_only=True)
         custom = [kind for crd in definitions if (kind := self._kind_defined_by(api, crd))]
-        objects = [obj for kind in (*_BUILT_IN, *custom) for obj in _listed(api, kind)]
-        return Census([*definitions, *(obj for obj in objects if CANARY_PREFIX not in name_of(obj))])
+        objects, unlisted = [obj for kind in _BUILT_IN for obj in api.cached(kind)], []
+        for kind in custom:
+            try:
+                objects += api.cached(kind)
+            except ApiError as error:
+                if error.status != HTTPStatus.NOT_FOUND:  # else its CRD is coming or going
+                    unlisted.append(f"{kind.kind} cannot be listed: {error}")
+        return Census([*definitions, *(obj for obj in objects if CANARY_PREFIX not in name_of(obj))], unlisted)
 
     def _kind_defined_by(self, api: Api, metadata: Obj) -> Kind | None:
         """A whole CRD is up to a megabyte, so each is read only when it has changed."""
@@ -57,12 +66,3 @@ class CensusTaker:
         if key not in self._defined and (crd := api.current(metadata)):
             self._defined[key] = Kind.defined_by(crd)
         return self._defined.get(key)
-
-
-def _listed(api: Api, kind: Kind) -> list[Obj]:
-    try:
-        return api.cached(kind)
-    except ApiError as error:
-        if error.status == 404:  # its CRD is coming or going
-            return []
-        raise

@@ -44,7 +44,8 @@ class Cluster:
         """Ends what was started on the host for this cluster, such as a client's process."""
         self.names = Names()
         self._census_taker = CensusTaker()
-        self._dry_runs: set[str] = set()
+        self.dry_runs: frozenset[str] = frozenset()
+        """The manifests that `refusal` has tried."""
 
     @property
     def api(self) -> Api:
@@ -104,7 +105,7 @@ class Cluster:
 
     def refusal(self, obj: Obj) -> str:
         """The API server's error for a dry run of applying the object, or nothing if it would be accepted."""
-        self._dry_runs.add(repr(obj))
+        self.dry_runs |= {repr(obj)}
         try:
             self.api.apply(obj, dry_run=True)
         except ApiError as error:
@@ -265,7 +266,7 @@ class Cluster:
         """
 
         def done() -> object:
-            return self.stack, self.backend.interventions, len(self._dry_runs)
+            return self.stack, self.backend.interventions, len(self.dry_runs)
 
         before, written, revision = done(), len(self.api.writes), self.api.revision()
         return lambda: (

@@ -15,8 +15,6 @@ from gpurepro.objects import Obj, dig, name_of, namespace_of
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.stack import Stack
 
-__all__ = ["redacted", "save_evidence", "secret_values"]
-
 _KINDS = (
     kinds.NODE,
     kinds.POD,

@@ -1,10 +1,11 @@
-"""What has happened since a moment: how an occurrence is counted from the trigger on."""
+"""What has happened since a moment: how an occurrence is counted from the trigger on. Canaries cause none."""
 
 from dataclasses import dataclass, field
 
+from gpurepro.addons.base import CANARY_PREFIX
 from gpurepro.backends.base import Backend
 from gpurepro.kube.kinds import EVENT, POD
-from gpurepro.objects import Obj, dig, uid_of
+from gpurepro.objects import Obj, dig, name_of, uid_of
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,11 @@ class Mark:
         return cls(events, last_lines, backend.api.list(POD, "default"))
 
     def new_events(self, backend: Backend) -> list[Obj]:
-        return [event for event in backend.api.list(EVENT) if _count(event) > self.event_counts.get(uid_of(event), 0)]
+        return [
+            event
+            for event in backend.api.list(EVENT)
+            if _count(event) > self.event_counts.get(uid_of(event), 0) and CANARY_PREFIX not in name_of(event)
+        ]
 
     def new_log_lines(self, backend: Backend, component: str) -> list[str]:
         lines = []
@@ -31,7 +36,7 @@ class Mark:
             if component in name:
                 last = self.last_log_lines.get(name)
                 lines += (log.partition(last)[2] if last and last in log else log).splitlines()
-        return lines
+        return [line for line in lines if CANARY_PREFIX not in line]
 
 
 def _count(event: Obj) -> int:

@@ -100,6 +100,8 @@ class Rest:
         """What has happened since the last look, is under way, or is about to."""
         earlier, self._census = self._census, self._cluster.census()
         objects, now = self._census.objects, self._clock.time()
+        if self._census.unlisted:
+            return self._census.unlisted[0]
         if earlier and (changed := self._census.changed_since(earlier, self._heartbeats)):
             return f"{describe(changed[0])} has just changed"
         sources: list[Callable[..., Iterator[Timer]]] = [kubernetes_timers, *(a.timers for a in self._cluster.addons)]

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from gpurepro.addons.base import Addon, Site
 from gpurepro.kube.status import is_running
 
+_TAKEN = "workqueue_queue_duration_seconds_count"
 # An item has been taken once its wait was measured, and is done once its work was.
 _WEIGHTS = {
     "workqueue_depth": 1,
-    "workqueue_queue_duration_seconds_count": 1,
+    _TAKEN: 1,
     "workqueue_work_duration_seconds_count": -1,
 }
 _SCHEDULER = "scheduler_pending_pods"
@@ -28,14 +29,24 @@ class Backlog:
 
 def backlog(site: Site, addons: list[Addon]) -> Backlog:
     metrics = site.backend.control_plane_metrics(_FAMILIES) or {"the control plane": ""}
+    passed_over = {name: _without_workers(text) for name, text in metrics.items()}
     for addon in addons:
         for pod, port in addon.metrics_ports(site):
             if is_running(pod):
                 metrics[addon.name] = site.backend.pod_metrics(pod, port, _FAMILIES)
-    stopped = {(addon.name, queue) for addon in addons for queue in addon.stopped_queues}
-    queues = [(name, queue) for name, text in metrics.items() for queue in busy_queues(text)]
-    busy = [f"{name}'s queue {queue}" for name, queue in queues if (name, queue) not in stopped]
+                passed_over[addon.name] = addon.stopped_queues
+    busy = [
+        f"{name}'s queue {queue}"
+        for name, text in metrics.items()
+        for queue in busy_queues(text)
+        if queue not in passed_over[name]
+    ]
     return Backlog(busy, [name for name, text in metrics.items() if not text])
+
+
+def _without_workers(metrics: str) -> frozenset[str]:
+    """Up to 1.30, the load balancer's controller fills its queues even where there is no cloud for it to run with."""
+    return frozenset(queue for family, queue, value in _SAMPLE.findall(metrics) if family == _TAKEN and value == "0")
 
 
 def busy_queues(metrics: str) -> list[str]:

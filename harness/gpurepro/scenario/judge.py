@@ -9,7 +9,7 @@ from gpurepro.errors import GpureproError
 from gpurepro.kube.waiting import Check
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.remedies import Remedy
-from gpurepro.scenario.subjects import Subjects
+from gpurepro.scenario.subjects import Struck, Subjects
 from gpurepro.scenario.timeline import Timeline
 from gpurepro.scenario.watching import Look, Looks, Reading, State, Stretch, Watch, read
 from gpurepro.stack import with_settings
@@ -38,26 +38,41 @@ class Judge:
         self._subjects = Subjects(self._cluster)
         self._failing_since = 0.0
         self._failure_is_settled = False
+        self.struck = Struck()
         self.attempts = 0
 
-    def provoke(self, prevention: Remedy | None = None) -> Finding:
+    def provoke(self) -> Finding:
         """From a fresh cluster to the symptom, or to proof that it does not come."""
-        self._timeline.phase = "arrange"
-        self._scenario.arrange()
-        if prevention:
-            self._prevent(prevention)
+        self._arrange()
         self._await_calm()
         self._subjects.note_arranged()
         finding = self._trigger()
         if finding.failing:
-            self._subjects.note_failure()
+            self.struck = self._subjects.struck()
         return finding
+
+    def prevent(self, prevention: Remedy, struck: Struck) -> Finding:
+        """On a fresh cluster. `struck` is what the failure hit on another, without the prevention."""
+        scenario = self._scenario
+        self._arrange()
+        self._timeline.add("remedy", f"beforehand: {prevention.name}")
+        changed, plans = self._cluster.changes_from_now(), repr(vars(scenario))
+        scenario.target = with_settings(scenario.target, prevention.upgrade)
+        if not scenario.upgrade_from:
+            self._cluster.upgrade(prevention.upgrade)
+        getattr(scenario, prevention.method)()
+        if not changed() and plans == repr(vars(scenario)):  # it may also change what the trigger will do
+            raise Inconclusive(f"{prevention.name!r} changed nothing")
+        self._await_calm()
+        finding = self._trigger()
+        return finding if finding.failing else self._only_removed(struck) or finding
 
     def cure(self, remedy: Remedy) -> Finding:
         """Health only if the remedy did something, the failure went soon after, and work runs."""
         scenario, clock = self._scenario, self._clock
         # An upgrade takes too long to tell its effect from time's, so the failure first gets all the time of a timer.
         healed = self._healed_beforehand(HORIZON_SECONDS if remedy.upgrade and not remedy.retrigger else 0)
+        healed = healed or ("" if remedy.retrigger else self._well_but_for_the_past())
         stood, changed = clock.monotonic() - self._failing_since, self._cluster.changes_from_now()
         self._upgrade_for(remedy)
         began = clock.monotonic()
@@ -67,8 +82,8 @@ class Judge:
         outcome = self._outcome_of_remedy()
         if outcome.state is not State.HEALTHY:
             return Finding(True, _failure_in(outcome.look))
-        if lost := self._subjects.lost():
-            return Finding(True, f"it only deleted or stopped {lost}, and nothing runs in its place")
+        if removed := self._only_removed(self.struck):
+            return removed
         if not changed():
             if not scenario.heals_itself:
                 raise Inconclusive(f"{remedy.name!r} changed nothing, so the failure healed by itself")
@@ -78,9 +93,12 @@ class Judge:
         if remedy.retrigger:
             self._timeline.add("remedy", "recovered; the same trigger follows")
             return self._trigger()
-        prompt = outcome.began - began <= stood / 2 and outcome.began - applied <= scenario.quiet_seconds
-        lasted = outcome.began - self._failing_since + scenario.hold_seconds
-        return Finding(False, outcome.look.text, control_seconds=0 if prompt and not scenario.heals_itself else lasted)
+        lasted = outcome.began - self._failing_since
+        slow = (
+            lasted > 2 * stood or outcome.began - began > stood / 2 or outcome.began - applied > scenario.quiet_seconds
+        )
+        control = lasted + scenario.hold_seconds if slow or scenario.heals_itself else 0
+        return Finding(False, outcome.look.text, control_seconds=control)
 
     def refute(self, remedy: Remedy) -> Finding:
         """The symptom only if the remedy demonstrably took effect, and then had all the time that a cure has."""
@@ -107,16 +125,13 @@ class Judge:
                 break
         return Finding(now.state is State.FAILING, now.look.text)
 
-    def _prevent(self, prevention: Remedy) -> None:
-        scenario = self._scenario
-        self._timeline.add("remedy", f"beforehand: {prevention.name}")
-        changed, plans = self._cluster.changes_from_now(), repr(vars(scenario))
-        scenario.target = with_settings(scenario.target, prevention.upgrade)
-        if not scenario.upgrade_from:
-            self._cluster.upgrade(prevention.upgrade)
-        getattr(scenario, prevention.method)()
-        if not changed() and plans == repr(vars(scenario)):  # it may also change what the trigger will do
-            raise Inconclusive(f"{prevention.name!r} changed nothing")
+    def _arrange(self) -> None:
+        self._timeline.phase = "arrange"
+        self._scenario.arrange()
+
+    def _only_removed(self, struck: Struck) -> Finding | None:
+        lost = self._subjects.lost(struck)
+        return Finding(True, f"it only deleted or stopped {lost}, and nothing runs in its place") if lost else None
 
     def _await_calm(self) -> None:
         """Otherwise a late effect of `arrange` would count as the trigger's."""
@@ -132,19 +147,18 @@ class Judge:
         self._timeline.add("arrange", f"the symptom is absent, {_with_rest(now)}")
 
     def _trigger(self) -> Finding:
-        scenario = self._scenario
+        scenario, changed = self._scenario, self._cluster.changes_from_now()
         for attempt in range(1, scenario.attempts + 1):
             self._cluster.set_mark()
             self._watch.forget_gap()
             self._timeline.phase = "trigger"
-            changed = self._cluster.changes_from_now()
             scenario.trigger()
             self.attempts += 1
             self._timeline.add("trigger", "done" if scenario.attempts == 1 else f"attempt {attempt} done")
             if (finding := self._outcome_of_trigger()).failing:
-                break
-            if not changed():
-                raise Inconclusive(f"the trigger changed nothing, so it shows nothing that {finding.text}")
+                return finding
+        if not changed():
+            raise Inconclusive(f"the trigger changed nothing, so it proves nothing that {finding.text}")
         return finding
 
     def _outcome_of_trigger(self) -> Finding:
@@ -172,9 +186,22 @@ class Judge:
                 self._failure_is_settled = False
                 if scenario.heals_itself or now.seconds >= self._health_seconds:
                     break
-        if not scenario.heals_itself:
-            raise Inconclusive(f"the failure healed by itself before the remedy: {now.look.text}")
-        return now.look.text
+        return self._excused(now.look.text)
+
+    def _well_but_for_the_past(self) -> str:
+        """After a cure, occurrences count afresh. That alone must not be enough for a recovery."""
+        self._cluster.set_mark()
+        for now in self._stretches(self._looks.at_symptom, "an answer on the symptom before the remedy"):
+            if now.state in (State.FAILING, State.NEITHER):
+                return ""
+            if now.state is State.HEALTHY and now.seconds >= self._health_seconds:
+                break
+        return self._excused(f"nothing new has occurred, and {now.look.text}")
+
+    def _excused(self, health: str) -> str:
+        if not self._scenario.heals_itself:
+            raise Inconclusive(f"the failure healed by itself before the remedy: {health}")
+        return health
 
     def _upgrade_for(self, remedy: Remedy) -> None:
         self._timeline.add("remedy", remedy.name)
@@ -192,9 +219,9 @@ class Judge:
     def _outcome_of_remedy(self) -> Stretch:
         """The same for a remedy that should work and for one that should not."""
         scenario, began = self._scenario, self._clock.monotonic()
-        deadline = scenario.deadline_seconds
+        deadline = max(scenario.deadline_seconds, HORIZON_SECONDS)
         # No proof shows a controller's own delays, so a failure at rest is still given the time of a timer.
-        patience = deadline if scenario.heals_itself else min(deadline, max(HORIZON_SECONDS, deadline / 3))
+        patience = deadline if scenario.heals_itself else max(HORIZON_SECONDS, deadline / 3)
         for now in self._stretches(self._looks.at_symptom, "recovery", HORIZON_SECONDS):
             waited = self._clock.monotonic() - began
             if self._is_well(now):

@@ -1,10 +1,11 @@
 """The workloads that a failure struck. Nothing fails where nothing runs, so a remedy must leave them, or successors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gpurepro.cluster import Cluster
 from gpurepro.kube.family import pods_by_root
+from gpurepro.kube.kinds import POD
 from gpurepro.kube.status import is_running
 from gpurepro.kube.templates import is_workload, pod_specs, runs
 from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, uid_of
@@ -12,10 +13,17 @@ from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, uid_of
 
 @dataclass(frozen=True)
 class _Workload:
-    name: str
     runs: bool
     asks: int
     """For how many pods."""
+
+
+@dataclass(frozen=True)
+class Struck:
+    """By name, so that it also holds on the second cluster of a prevention."""
+
+    workloads: dict[str, _Workload] = field(default_factory=dict)
+    among: frozenset[str] = frozenset()
 
 
 class Subjects:
@@ -26,29 +34,29 @@ class Subjects:
         self._of_platform = set(map(describe, cluster.census().objects))
         self._once_owned: set[str] = set()
         self._arranged: dict[str, _Workload] = {}
-        self._at_failure: dict[str, _Workload] = {}
 
     def note_arranged(self) -> None:
         self._arranged = self._workloads()
 
-    def note_failure(self) -> None:
-        self._at_failure = self._workloads()
-
-    def lost(self) -> str:
-        """Those struck that ask for no pods any more. A new workload stands for as many as it asks for pods."""
-        now = self._workloads()
-        lost = [was.name for uid, was in self._struck().items() if uid not in now or (was.asks and not now[uid].asks)]
-        successors = sum(each.asks for uid, each in now.items() if uid not in self._at_failure)
-        return ", ".join(lost) if len(lost) > successors else ""
-
-    def _struck(self) -> dict[str, _Workload]:
-        """Those that did not run. Where all did, those that the trigger made; where it made none, all."""
-        return (
-            {uid: each for uid, each in self._at_failure.items() if not each.runs}
-            or {uid: each for uid, each in self._at_failure.items() if uid not in self._arranged}
-            or self._at_failure
-            or self._arranged
+    def struck(self) -> Struck:
+        """Call it at the failure. Each kind of workload below counts only where there is none of the one before."""
+        present, arranged = self._workloads(), self._arranged
+        idle = {name: each for name, each in present.items() if not each.runs}
+        return Struck(
+            {name: each for name, each in idle.items() if name not in arranged or arranged[name].runs}
+            or {name: each for name, each in present.items() if name not in arranged}
+            or {name: each for name, each in idle.items() if each.asks}
+            or arranged,
+            frozenset(present),
         )
+
+    def lost(self, struck: Struck) -> str:
+        """Those that ask for no pods any more, unless each has a successor. One may take over several bare pods."""
+        now = self._workloads()
+        lost = [name for name, was in struck.workloads.items() if name not in now or (was.asks and not now[name].asks)]
+        successors = [each.asks for name, each in now.items() if name not in struck.among and each.asks]
+        sets = [name for name in lost if not name.startswith(f"{POD.kind} ")]
+        return ", ".join(lost) if len(sets) > len(successors) or len(lost) > sum(successors) else ""
 
     def _workloads(self) -> dict[str, _Workload]:
         objects = self._cluster.census().objects
@@ -62,9 +70,9 @@ class Subjects:
                 continue
             if any(pod_specs(spec)):
                 asks = _pods_in(spec | {"suspend": False} if uid in queued else spec)
-                workloads[uid] = _Workload(describe(obj), _runs(obj, pods[uid]), asks)
+                workloads[describe(obj)] = _Workload(_runs(obj, pods[uid]), asks)
             elif pods[uid]:
-                workloads[uid] = _Workload(describe(obj), _runs(obj, pods[uid]), len(pods[uid]))
+                workloads[describe(obj)] = _Workload(_runs(obj, pods[uid]), len(pods[uid]))
         return workloads
 
 

@@ -96,8 +96,8 @@ class Trial:
             if remedy.kind == "cure":
                 finding = self._saved(judge.cure(remedy), cluster)
         if remedy.kind == "prevention":  # it counts only because the failure has just come without it
-            with self._fresh_cluster() as (cluster, judge):
-                finding = self._saved(judge.provoke(remedy), cluster)
+            with self._fresh_cluster() as (cluster, second):
+                finding = self._saved(second.prevent(remedy, judge.struck), cluster)
         elif finding.control_seconds:
             self._control(remedy, finding.control_seconds)
         self._facts["remedy"] = {"worked": not finding.failing, "waits": finding.by_itself, "detail": finding.text}

@@ -94,7 +94,8 @@ class Watch:
     def stretches(self, look: Callable[[], Look], awaited: str, proof: Proof, seconds: float = 0) -> Iterator[Stretch]:
         """The current stretch, after each look. Raises at the deadline, or at once if a component dies."""
         scenario, clock = self._scenario, self._clock
-        began, seconds = clock.monotonic(), seconds + scenario.deadline_seconds
+        began = clock.monotonic()
+        seconds += scenario.deadline_seconds + max(scenario.hold_seconds, scenario.quiet_seconds)
         stretch: Stretch | None = None
         try:
             # A proof that is under way gets time of its own.
@@ -158,7 +159,9 @@ class Looks:
         return reading
 
     def _at_health(self, no_symptom: Reading) -> Look:
-        health = read(self._scenario.healthy)
+        cluster = self._scenario.cluster
+        tried, health = cluster.dry_runs, read(self._scenario.healthy)
+        cluster.dry_runs = tried  # what this check tries is no doing of a trigger or a remedy
         if not health.seen:
             text = "; ".join(dict.fromkeys([no_symptom.text, health.text]))
             return Look(State.NEITHER if health.absent else State.UNKNOWN, text)

@@ -11,7 +11,7 @@ from gpurepro.cluster.evidence import save_evidence
 from gpurepro.cluster.own import Deployed, OwnManifests, deploy
 from gpurepro.cluster.own.deploying import apply_all, apply_surroundings
 from gpurepro.cluster.own.loading import identity
-from gpurepro.cluster.own.settling import NoRest, settle, those_running, why_not_running
+from gpurepro.cluster.own.settling import NoRest, settle, settle_after_freeing, those_running, why_not_running
 from gpurepro.cluster.redaction import redacted
 from gpurepro.cluster.rest import HORIZON_SECONDS
 from gpurepro.errors import ComponentDied, GpureproError, NotApplicable, NotWritten
@@ -105,7 +105,6 @@ class Rehearser:
         self._timeline.add("trigger", "upgrading to " + ", ".join(f"{a} {b}" for a, b in step.versions.items()))
         try:
             cluster.upgrade_to(step)
-            cluster.settle()
             self._timeline.add("trigger", "the new controllers have each reconciled a canary")
             settle(cluster, workloads)
         except (NotApplicable, NotWritten):
@@ -205,7 +204,7 @@ class Rehearser:
         """Deletes those that run, so that those behind them can show that they would. Returns those that never do."""
         while True:
             self._cluster.delete(*running)
-            running = settle(self._cluster, waiting) if any(map(replicas, waiting)) else []
+            running = settle_after_freeing(self._cluster, waiting) if any(map(replicas, waiting)) else []
             waiting = [each for each in waiting if each not in running]
             if not running:
                 return waiting

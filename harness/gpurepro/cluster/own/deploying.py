@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from gpurepro.cluster.cluster import Cluster
-from gpurepro.cluster.evidence import redacted
 from gpurepro.cluster.own.loading import OwnManifests, identity
 from gpurepro.cluster.own.settling import settle
 from gpurepro.cluster.own.stored_versions import seed_stored_versions
 from gpurepro.cluster.own.supplies import missing_from
+from gpurepro.cluster.redaction import redacted
 from gpurepro.kube.api import ApiError, NotServed
 from gpurepro.kube.kinds import CRD
 from gpurepro.kube.templates import STATE_ANNOTATION, is_workload
@@ -60,7 +60,6 @@ def deploy(cluster: Cluster, own: OwnManifests) -> Deployed:
     for wave in (ran, list(filter(_waited, own.workloads))):
         if wave:
             apply_all(cluster, wave, done)
-            cluster.settle()
             done.running = settle(cluster, list(filter(is_workload, done.applied)))
     return done
 

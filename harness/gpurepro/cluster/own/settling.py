@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.own.loading import identity
-from gpurepro.cluster.own.supplies import bind_claims
+from gpurepro.cluster.own.supplies import NUDGE, bind_claims
 from gpurepro.errors import GpureproError
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.kinds import EVENT, POD, Kind
@@ -15,6 +15,7 @@ from gpurepro.kube.waiting import START_SECONDS, Observation, unless_refused
 from gpurepro.objects import Obj, describe, dig, name_of, namespace_of
 
 _LONGEST_SECONDS = 1800
+_RESOURCE_QUOTA = Kind("v1", "ResourceQuota")
 
 
 class NoRest(GpureproError):
@@ -40,6 +41,17 @@ def settle(cluster: Cluster, workloads: Sequence[Obj], *, patience: float = STAR
     with cluster.rest() as at_rest:
         cluster.wait_for(settled, "the cluster to come to rest", _LONGEST_SECONDS)
     return running
+
+
+def settle_after_freeing(cluster: Cluster, waiting: Sequence[Obj]) -> list[Obj]:
+    """A controller whose pods a ResourceQuota refused is in a back-off that no object shows. Any change ends it."""
+    running = settle(cluster, waiting)
+    if len(running) == len(waiting) or not cluster.api.list(_RESOURCE_QUOTA):
+        return running
+    for each in waiting:
+        if each not in running and cluster.api.current(each):
+            cluster.api.patch(each, {"metadata": {"annotations": {NUDGE: str(cluster.api.revision())}}})
+    return settle(cluster, waiting)
 
 
 def those_running(cluster: Cluster, workloads: Sequence[Obj]) -> list[Obj]:

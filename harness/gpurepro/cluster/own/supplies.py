@@ -11,7 +11,7 @@ from gpurepro.objects import Obj, dig, name_of, namespace_of, uid_of
 _VOLUME = Kind("v1", "PersistentVolume")
 _PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass")
 _RUNTIME_CLASS = Kind("node.k8s.io/v1", "RuntimeClass")
-_NUDGE = "gpurepro.io/nudge"
+NUDGE = "gpurepro.io/nudge"
 _ANY_CLAIM = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Ti"}}}
 
 
@@ -38,7 +38,7 @@ def bind_claims(cluster: Cluster) -> None:
             }
             volume = cluster.api.find(_VOLUME, name) or cluster.api.create(_VOLUME.new(name, spec=spec))
             # The binder looks at an unchanged claim only every 15 s, by when the cluster would seem to be at rest.
-            cluster.api.patch(claim, {"metadata": {"annotations": {_NUDGE: volume["metadata"]["resourceVersion"]}}})
+            cluster.api.patch(claim, {"metadata": {"annotations": {NUDGE: volume["metadata"]["resourceVersion"]}}})
 
 
 def _referred_to(obj: Obj) -> Iterator[Obj]:
