@@ -42,7 +42,7 @@ _VGPU = (
 )
 _OTHER_CAUSES = rf"{_NO_DEVICES}|not enough cpus|TopologyAffinity|memory ?manager|NUMA|GPU is lost|nvml"
 _PILE = 3
-_BARE_ERROR = 170
+_BARE_ERROR, _GREETING = 170, 60  # characters
 # From Huawei's FAQ: the first add-on of each line that needs a newer cluster, and the oldest cluster of each series.
 _CCE_OLDEST = {27: (16, 20), 28: (15, 10), 29: (10, 10), 30: (6, 10), 31: (4, 0)}
 _CCE_FIRST_SERIES = {">=2.7.57": 28, ">=2.1.41": 27}
@@ -106,7 +106,7 @@ def _may_have_rebooted(case: Case) -> bool:
     if case.is_survey or case.says(_REBOOT):
         return False
     hinted = case.told(r"maintenance|patch|restart|came (?:back|up)|shut ?down|outage|upgrad|\bboot|overnight")
-    return bool(hinted) or sum(len(each.text) for each in case.text) <= _BARE_ERROR
+    return bool(hinted) or sum(len(each.text) for each in case.text if len(each.text) > _GREETING) <= _BARE_ERROR
 
 
 def _unexplained_refusal(case: Case) -> Excerpt | None:
