@@ -7,8 +7,7 @@ import pytest
 from diagnosing import diagnosis_of, tickets
 from pasting import FORMS, as_bytes
 
-# An error with no other word is judged by its being alone, which a greeting ends.
-TICKETS = [(place, text) for place, _, text in tickets() if not text.startswith("Pod was rejected")]
+TICKETS = [(place, text) for place, _, text in tickets()]
 WITH_TABLES = [(place, text) for place, text in TICKETS if "NAME  " in text or "Reason  " in text]
 # Each form takes its own share of the tickets.
 STRIDE = 7

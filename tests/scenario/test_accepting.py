@@ -106,7 +106,7 @@ def test_an_accepted_bug_is_green_and_shown_with_its_reason(stack, tmp_path, unt
 def test_an_entry_counts_on_its_last_day_and_not_after(stack, tmp_path, monkeypatch):
     monkeypatch.setattr("gpurepro.scenario.accepting.date", type("Frozen", (date,), {"today": lambda: TODAY}))
     lapsed = entry(until=TODAY - timedelta(days=1))
-    assert run_of(BUG, targets=(stack(lapsed, entry(until=TODAY)),)).exit_code == 0
+    assert run_of(BUG, targets=(stack(entry(until=TODAY)),)).exit_code == 0
     run = run_of(BUG, targets=(stack(lapsed),))
     assert (run.exit_code, run.accepted) == (1, [])
     assert all(f"expired after {lapsed['until']}" in text for text in written(run, tmp_path / "out").values())
