@@ -94,7 +94,7 @@ class SimulatedCluster(Cluster):
         super().__init__(Stack.model_validate({"kubernetes": "1.34.3", "addons": addons}), backend, None)
         self.clock = Clock()
         self.controllers_answer = True
-        self.busy, self.unread = [], []
+        self.busy, self.unread, self.backing_off = [], [], False
 
     def define(self, kind):
         group, _, version = kind.api_version.partition("/")
@@ -108,4 +108,4 @@ class SimulatedCluster(Cluster):
         return nullcontext(lambda: Observation(self.controllers_answer, "no controller has reconciled a canary"))
 
     def backlog(self):
-        return Backlog(list(self.busy), self.unread)
+        return Backlog(list(self.busy), self.unread, self.backing_off)

@@ -57,6 +57,12 @@ def test_a_queue_with_work_in_it_is_awaited():
     assert 50 <= rests_after(cluster) < 52
 
 
+def test_the_schedulers_back_off_is_awaited_once():
+    cluster = SimulatedCluster()
+    cluster.backing_off = True
+    assert 12 < rests_after(cluster) < 15
+
+
 def test_queues_that_cannot_be_read_get_more_time():
     cluster = SimulatedCluster()
     cluster.unread.append("kueue")
@@ -163,11 +169,11 @@ workqueue_work_duration_seconds_count{name="idle"} 1e+06
 workqueue_depth{controller="waits",name="waits",priority="-100"} 2
 workqueue_queue_duration_seconds_count{name="works"} 8
 workqueue_work_duration_seconds_count{name="works"} 7
-scheduler_pending_pods{queue="backoff"} 1
+scheduler_pending_pods{queue="active"} 1
 scheduler_pending_pods{queue="gated"} 3
 scheduler_pending_pods{queue="unschedulable"} 4
 """
-    assert busy_queues(metrics) == ["backoff", "waits", "works"]
+    assert busy_queues(metrics) == ["active", "waits", "works"]
 
 
 def test_a_queue_that_was_shut_down_with_an_item_in_it_is_not_busy():

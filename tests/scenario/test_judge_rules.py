@@ -346,7 +346,7 @@ def test_an_empty_remedy_fails_where_the_failure_stays():
     assert failing_judge(act=lambda self: None).cure(CURE).failing
 
 
-@pytest.mark.parametrize("seconds", [6, 12, 25])
+@pytest.mark.parametrize("seconds", [7, 12, 25])
 @pytest.mark.parametrize("act", [only_touches, lambda self: (self.touch(), self.clock.sleep(30))])
 def test_an_idle_change_gets_no_credit_for_a_failure_that_ends(seconds, act):
     finding = failing_judge(trigger=ending_after(seconds), act=act).cure(CURE)
@@ -361,6 +361,14 @@ def test_an_upgrade_gets_no_credit_for_a_failure_that_ends_meanwhile(seconds):
     judge = failing_judge(cluster, trigger=ending_after(seconds), act=lambda self: None)
     with pytest.raises(Inconclusive, match="healed by itself before the remedy"):
         judge.cure(Remedy("upgrade", "cure", method="act", upgrade={"kubernetes": "1.35.0"}))
+
+
+def test_without_rest_a_cure_that_is_not_prompt_needs_its_control():
+    def trigger(self):
+        ending_after(40)(self)
+        keep_changing(self.cluster, 40)
+
+    assert failing_judge(trigger=trigger, act=only_touches).cure(CURE).control_seconds > 40
 
 
 def test_a_slow_cure_is_borne_out_by_its_control():

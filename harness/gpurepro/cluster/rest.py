@@ -18,6 +18,7 @@ HORIZON_SECONDS = 30.0
 _BATCH_SECONDS = 1.0
 _MARGIN_SECONDS = 0.2
 _UNREAD_QUEUE_SECONDS = 5.0
+_SCHEDULER_BACK_OFF_SECONDS = 10.0
 # Timestamps have whole seconds, and the item is queued only then.
 _LATE_SECONDS = 2.0
 
@@ -84,8 +85,13 @@ class Rest:
             while not (observation := unless_refused(caught_up)):
                 yield observation
             yield from self._pause(self._period, "the controllers have only just caught up")
-            while (backlog := self._cluster.backlog()).busy and not (activity := self._activity()):
-                yield from self._pause(self._period / 2, f"there is work in {', '.join(backlog.busy)}")
+            retried_by = self._clock.monotonic() + _SCHEDULER_BACK_OFF_SECONDS
+            while (backlog := self._cluster.backlog()).busy or (
+                backlog.backing_off and self._clock.monotonic() < retried_by
+            ):
+                if activity := self._activity():
+                    break
+                yield from self._pause(self._period, f"there is work in {', '.join(backlog.busy) or 'the scheduler'}")
             if backlog.unread and not activity:
                 yield from self._pause(_UNREAD_QUEUE_SECONDS, f"{', '.join(backlog.unread)} may have work queued")
             while not activity and not (activity := self._activity()):

@@ -17,7 +17,6 @@ _WEIGHTS = {
 _SCHEDULER = "scheduler_pending_pods"
 _FAMILIES = (*_WEIGHTS, _SCHEDULER)
 _SAMPLE = re.compile(r'^(\w+)\{.*?\b(?:name|queue)="([^"]*)".*\} (\S+)$', re.MULTILINE)
-_PARKED = ("unschedulable", "gated")
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,8 @@ class Backlog:
     busy: list[str]
     unread: list[str]
     """Controllers whose queues cannot be read."""
+    backing_off: bool = False
+    """The scheduler will try a pod again. It does that for ever with a gang that does not fit."""
 
 
 def backlog(site: Site, addons: list[Addon]) -> Backlog:
@@ -41,7 +42,9 @@ def backlog(site: Site, addons: list[Addon]) -> Backlog:
         for queue in busy_queues(text)
         if queue not in passed_over[name]
     ]
-    return Backlog(busy, [name for name, text in metrics.items() if not text])
+    samples = _SAMPLE.findall(metrics.get("kube-scheduler", ""))
+    backing_off = any(sample[:2] == (_SCHEDULER, "backoff") and sample[2] != "0" for sample in samples)
+    return Backlog(busy, [name for name, text in metrics.items() if not text], backing_off)
 
 
 def _without_workers(metrics: str) -> frozenset[str]:
@@ -55,6 +58,6 @@ def busy_queues(metrics: str) -> list[str]:
     for family, queue, value in _SAMPLE.findall(metrics):
         if family in _WEIGHTS:
             items[queue] += _WEIGHTS[family] * int(float(value))
-        elif family == _SCHEDULER and queue not in _PARKED:
+        elif family == _SCHEDULER and queue == "active":
             items[queue] += int(float(value))
     return sorted(queue for queue, count in items.items() if count > 0)

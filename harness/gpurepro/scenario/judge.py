@@ -37,7 +37,7 @@ class Judge:
         self._watch, self._looks = Watch(scenario, clock), Looks(scenario)
         self._subjects = Subjects(self._cluster)
         self._failing_since = 0.0
-        self._failure_is_settled = False
+        self._failure_is_settled = self._restless = self._rested_while_failing = False
         self.struck = Struck()
         self.attempts = 0
 
@@ -93,11 +93,10 @@ class Judge:
         if remedy.retrigger:
             self._timeline.add("remedy", "recovered; the same trigger follows")
             return self._trigger()
-        lasted = outcome.began - self._failing_since
-        slow = (
-            lasted > 2 * stood or outcome.began - began > stood / 2 or outcome.began - applied > scenario.quiet_seconds
-        )
-        control = lasted + scenario.hold_seconds if slow or scenario.heals_itself else 0
+        # Rest on both sides of a short remedy leaves no time in which the failure could have ended unaided.
+        late = self._rested_while_failing or (self._restless and outcome.began - applied > scenario.quiet_seconds)
+        doubtful = late or applied - began > stood or scenario.heals_itself
+        control = outcome.began - self._failing_since + scenario.hold_seconds if doubtful else 0
         return Finding(False, outcome.look.text, control_seconds=control)
 
     def refute(self, remedy: Remedy) -> Finding:
@@ -165,6 +164,7 @@ class Judge:
         for now in self._stretches(self._looks.at_symptom, "the symptom, or health"):
             if now.state is State.FAILING and (now.look.occurrence or _stands(now, self._scenario.hold_seconds)):
                 self._failing_since, self._failure_is_settled = now.began, not now.look.occurrence
+                self._restless = now.look.occurrence or bool(now.unrest)
                 if self._failure_is_settled:
                     self._timeline.add("trigger", f"the symptom has lasted {now.seconds:.0f} s, {_with_rest(now)}")
                 break
@@ -222,13 +222,15 @@ class Judge:
         deadline = max(scenario.deadline_seconds, HORIZON_SECONDS)
         # No proof shows a controller's own delays, so a failure at rest is still given the time of a timer.
         patience = deadline if scenario.heals_itself else max(HORIZON_SECONDS, deadline / 3)
+        self._rested_while_failing = False
         for now in self._stretches(self._looks.at_symptom, "recovery", HORIZON_SECONDS):
             waited = self._clock.monotonic() - began
             if self._is_well(now):
                 break
             if now.state in (State.FAILING, State.NEITHER):
-                if waited >= deadline or now.settled(max(scenario.hold_seconds, patience - waited + now.seconds)):
+                if waited >= deadline or (waited >= patience and now.settled(scenario.hold_seconds)):
                     break
+                self._rested_while_failing = self._rested_while_failing or now.settled(0)
                 if now.look.occurrence and scenario.heals_itself:
                     self._cluster.set_mark()  # until it has healed, more occurrences are part of the same failure
         return now

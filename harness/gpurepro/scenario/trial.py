@@ -37,12 +37,12 @@ class Trial:
 
     @property
     def weight(self) -> int:
-        """A rough count of the starts and restarts that it waits for."""
+        """A rough count of the starts, restarts and timers that it waits for."""
         scenario, remedy = self._plan.scenario, self._remedy
         once = 1 + len(scenario.needs) + 2 * bool(scenario.upgrade_from) + len(scenario.capabilities)
-        return once + (
-            once * (remedy.kind == "prevention") + 2 * bool(remedy.upgrade) + (not remedy.works) if remedy else 0
-        )
+        if not remedy:
+            return once
+        return once + once * (remedy.kind == "prevention") + 3 * bool(remedy.upgrade) + 3 * (not remedy.works)
 
     def run(self, backend: type[Backend], artifacts: Artifacts, folder: ResultsFolder, turns: Turns | None) -> Result:
         """The row as this item alone sees it. `turns` is given where there are more workers than cores."""
