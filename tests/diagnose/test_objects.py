@@ -133,3 +133,17 @@ def test_fields_of_any_shape_beside_any_ticket_give_an_answer_that_is_safe_to_pr
     diagnosis = diagnosis_of(save(tmp_path, items), tmp_path / "ticket")
     assert as_text(diagnosis).replace("\n", "").isprintable()
     assert all(finding["evidence"] for finding in json.loads(json.dumps(as_json(diagnosis)))["findings"])
+
+
+def test_a_sync_is_named_while_argo_cd_is_in_the_middle_of_another_attempt(tmp_path):
+    refusal = (
+        'failed calling webhook "mresourceflavor.kb.io": no endpoints available for service "kueue-webhook-service"'
+    )
+    attempt = {
+        "phase": "Running",
+        "message": "Retrying operation. Attempt #3",
+        "syncResult": {"resources": [{"status": "SyncFailed", "message": refusal}]},
+    }
+    application = thing("Application", "queues", status={"operationState": attempt})
+    (tmp_path / "app.json").write_text(json.dumps(application | {"apiVersion": "argoproj.io/v1alpha1"}))
+    assert found_in(tmp_path / "app.json") == ["argocd/sync-race"]

@@ -18,6 +18,7 @@ def running(kind, image, name="x", **spec):
     return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}, "spec": {"template": template, **spec}}
 
 
+STARTED = 'I0102 10:00:00.000000      55 controllermanager.go:191] "Starting" version="v{}"'
 CASES = {
     "Client Version: v1.33.0\nKustomize Version: v5.6.0\nServer Version: v1.31.2-eks-7f9249a": "kubernetes=1.31.2",
     'Client Version: version.Info{Major:"1", Minor:"27", GitVersion:"v1.27.1-gke.1"}\n'
@@ -61,6 +62,8 @@ CASES = {
     '{"level":"info","msg":"Starting Controller","controllerGroup":"kueue.x-k8s.io"}': "kueue=0.8.0?",
     "CCE cluster v1.28.15-r0, GPU add-on version 2.7.60": "cce=1.28.15? cce-gpu-addon=2.7.60? kubernetes=1.28.15?",
     "CCE AI Suite (NVIDIA GPU) 2.1.41": "cce-gpu-addon=2.1.41?",
+    f"{STARTED.format('1.34.0')}\n{STARTED.format('1.34.3')}": "kubernetes=1.34.3",
+    f"{STARTED.format('1.34.3')}\n{STARTED.format('1.34.0')}": "kubernetes=1.34.3?",
     "Our storage add-on 2.1.41 is fine": "",
     json.dumps(running("Deployment", "mirror:5000/kueue/kueue:v0.17.0@sha256:ab")): "kueue=0.17.0",
     json.dumps(running("Deployment", "example.com/lws:v0.9.0-rc.1")): "lws=0.9.0?",

@@ -10,6 +10,7 @@ import yaml
 from commands import gpurepro
 from gpurepro.addons import kueue
 from gpurepro.kube.kinds import Kind
+from gpurepro.kube.templates import STATE_ANNOTATION
 from gpurepro.kube.workloads import deployment, job
 from gpurepro.stack import default_stack
 
@@ -94,6 +95,7 @@ def test_kueue_is_upgraded_under_work_that_is_admitted_and_work_that_waits(tmp_p
     site = SimpleNamespace(stack=default_stack())
     queues = [kueue.flavor(site), kueue.cluster_queue(site, gpus=1), kueue.local_queue(site)]
     jobs = [kueue.job("admitted", gpus=1), kueue.job("waiting", gpus=1)]
+    jobs[1]["metadata"]["annotations"] = {STATE_ANNOTATION: "waiting"}  # Jobs of the same second have no order
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump_all([*queues, *jobs]))
 
     found = rehearse(tmp_path, {"addons": {"kueue": "0.17.0"}}, {"addons": {"kueue": "0.19.1"}}, ["mine.yaml"])

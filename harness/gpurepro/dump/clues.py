@@ -47,6 +47,7 @@ class Clues:
     def __init__(self) -> None:
         self._clues: dict[str, dict[tuple[Trust, str, str | None], _Clue]] = {}
         self._votes: Counter[tuple[str, Trust, Version]] = Counter()
+        self._last_logged: dict[str, dict[str, Version]] = {}
         self._retired: dict[str, list[tuple[str, Version]]] = {}
 
     def from_version_document(self, value: Obj, place: Place) -> bool:
@@ -95,6 +96,8 @@ class Clues:
             found = ComponentVersion(version, spelled[:80], evidence, guess, _plausible(component, previous or ""))
             self._clues.setdefault(component, {}).setdefault((trust, spelled, previous), _Clue(trust, found))
             self._votes[component, trust, version] += 1
+            if trust is Trust.LOG:
+                self._last_logged.setdefault(component, {})[place.file] = version
 
     def _best(self, component: str, clues: list[_Clue]) -> ComponentVersion:
         trust = max(clue.trust for clue in clues)
@@ -108,7 +111,9 @@ class Clues:
             exact = (clue.found for clue in clues if clue.found.version.patch is not None)
             if closer := next((found for found in exact if found.version.series == best.version), None):
                 best = replace(closer, previous=best.previous)
-        disputed = any(rival.version not in (best.version, best.version.series) for rival in rivals)
+        # A log that goes on past a restart speaks for its last release only.
+        said = self._last_logged[component].values() if trust is Trust.LOG else [rival.version for rival in rivals]
+        disputed = any(version not in (best.version, best.version.series) for version in said)
         told = (clue.found.previous for clue in clues if clue.found.version in (best.version, best.version.series))
         retired = (version for _, version in sorted(self._retired.get(component, ()))[::-1] if version != best.version)
         shown = next(retired, None)

@@ -9,7 +9,7 @@ from functools import partial
 from gpurepro.dump import Event, Excerpt, Found, Passage, Place, Row
 from gpurepro.objects import Obj, describe, is_deleting, is_true, uid_of
 from gpurepro.signs.case import Case
-from gpurepro.signs.fields import all_ready, is_before, number, phase, word
+from gpurepro.signs.fields import all_ready, is_before, items, number, phase, word
 from gpurepro.signs.model import Basis, Hit, Sign
 
 # With one of these True, a message tells of the past, or of alternatives that were passed over.
@@ -133,6 +133,10 @@ def _statuses(case: Case) -> list[tuple[Found, str, str]]:
                 statuses.append(
                     (found, f"is {word(found.obj, *path, 'phase') or 'in trouble'}", " ".join(text.split()))
                 )
+        # While Argo CD tries again, its own message says only that.
+        for each in items(found.obj, "status", "operationState", "syncResult", "resources"):
+            if word(each, "status") == "SyncFailed":
+                statuses.append((found, "failed to sync", " ".join(word(each, "message").split())))
     return [each for each in statuses if each[2]]
 
 
