@@ -33,7 +33,7 @@ def matrix(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """The harness's own tests. `-- -m 'not cluster'` leaves out those that start clusters."""
-    _run(session, "pytest", "-n", "3", "--dist", "loadfile", *session.posargs)
+    _run(session, "pytest", "-n", "6", "--dist", "loadfile", *session.posargs)
 
 
 @nox.session
