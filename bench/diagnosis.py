@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.measuring import GPUREPRO, Figure, timed
-from gpurepro.kube.workloads import pod
+from gpurepro.model.builders import pod
 from gpurepro.objects import merged
 
 _TICKET = "My Job never starts. Its Workload says: LocalQueue research doesn't exist. We run Kueue v0.17.0.\n"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.measuring import GPUREPRO, Figure, timed
-from gpurepro.kube.workloads import GPU
+from gpurepro.model.builders import GPU
 from gpurepro.objects import Obj
 
 _NODES = 500

@@ -1,6 +1,7 @@
 """A failure for the judge to try, on a simulated cluster and clock."""
 
-from gpurepro.kube.kinds import CONFIG_MAP, NODE, Kind
+from gpurepro.cluster.timeline import Timeline
+from gpurepro.model.kinds import CONFIG_MAP, NODE, Kind
 from gpurepro.scenario import (
     Observation,
     Page,
@@ -10,7 +11,6 @@ from gpurepro.scenario import (
 )
 from gpurepro.scenario.judge import Judge
 from gpurepro.scenario.remedies import Remedy
-from gpurepro.scenario.timeline import Timeline
 from simulated import SimulatedCluster
 
 TRAINING = job("training")

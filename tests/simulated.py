@@ -12,8 +12,8 @@ from gpurepro.cluster import Cluster
 from gpurepro.cluster.rest import Rest
 from gpurepro.cluster.work_queues import Backlog
 from gpurepro.kube.api import Api, ApiError
-from gpurepro.kube.kinds import CRD
 from gpurepro.kube.waiting import Observation
+from gpurepro.model.kinds import CRD
 from gpurepro.objects import dig, merged
 from gpurepro.stack import Stack
 

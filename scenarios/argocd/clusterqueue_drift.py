@@ -1,6 +1,6 @@
 from gpurepro.addons import argocd, kueue
+from gpurepro.addons.argocd.signs import cluster_queue_out_of_sync
 from gpurepro.scenario import Check, Observation, Scenario, has_field, pages, remedy, running, wrong_remedy
-from gpurepro.signs.argocd import cluster_queue_out_of_sync
 
 
 class ClusterQueueDrift(Scenario):

@@ -1,6 +1,6 @@
 from gpurepro.addons import argocd, kueue
+from gpurepro.addons.argocd.signs import sync_failed_on_webhook
 from gpurepro.scenario import Check, Observation, Scenario, pages, remedy, running, wrong_remedy
-from gpurepro.signs.argocd import sync_failed_on_webhook
 
 
 class SyncGaveUp(Scenario):

@@ -1,6 +1,6 @@
 from gpurepro.addons import argocd, kueue
+from gpurepro.addons.argocd.signs import sync_retries_on_webhook
 from gpurepro.scenario import Observation, Scenario, pages, remedy, running
-from gpurepro.signs.argocd import sync_retries_on_webhook
 
 
 class SyncRace(Scenario):

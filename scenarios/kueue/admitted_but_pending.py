@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import admitted_without_room
 from gpurepro.scenario import (
     NodePool,
     Observation,
@@ -8,7 +9,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import admitted_without_room
 
 
 class AdmittedButPending(Scenario):

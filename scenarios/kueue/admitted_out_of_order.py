@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import passed_by_later_work
 from gpurepro.scenario import (
     Observation,
     Scenario,
@@ -6,7 +7,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import passed_by_later_work
 
 EARLIER, LATER = kueue.job("earlier", gpus=2), kueue.job("later", gpus=1)
 # The cycle that it loses gives the first reason. The next gives the second at once, and that write can be lost.

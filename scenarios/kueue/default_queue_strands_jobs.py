@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import suspended_without_workload
 from gpurepro.scenario import (
     Affected,
     Observation,
@@ -9,7 +10,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import suspended_without_workload
 
 TRAINING = job("training", gpus=1)
 

@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import held_by_removed_taint
 from gpurepro.scenario import (
     Affected,
     Observation,
@@ -7,7 +8,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import held_by_removed_taint
 
 
 class FlavorChangeNotRetried(Scenario):

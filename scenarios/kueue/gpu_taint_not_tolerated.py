@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import admitted_without_toleration, held_by_taint
 from gpurepro.scenario import (
     Observation,
     Scenario,
@@ -7,7 +8,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import admitted_without_toleration, held_by_taint
 
 TRAINING = kueue.job("training", gpus=1, tolerate_gpus=False)
 

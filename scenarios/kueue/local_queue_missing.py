@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import local_queue_not_found
 from gpurepro.scenario import (
     Observation,
     Scenario,
@@ -6,7 +7,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import local_queue_not_found
 
 
 class LocalQueueMissing(Scenario):

@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import local_queue_status_outgrown
 from gpurepro.scenario import (
     Affected,
     Observation,
@@ -8,7 +9,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import local_queue_status_outgrown
 
 FLAVORS = [f"gpu-{number}" for number in range(17)]
 

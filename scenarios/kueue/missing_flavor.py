@@ -1,6 +1,6 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import flavor_not_found
 from gpurepro.scenario import Observation, Scenario, pages, remedy, running
-from gpurepro.signs.kueue import flavor_not_found
 
 
 class MissingFlavor(Scenario):

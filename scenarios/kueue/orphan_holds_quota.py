@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import ownerless_workload
 from gpurepro.scenario import (
     Affected,
     Observation,
@@ -7,7 +8,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import ownerless_workload
 
 GATE = "FinishOrphanedWorkloads"
 

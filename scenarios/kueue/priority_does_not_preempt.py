@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import behind_lower_priority
 from gpurepro.scenario import (
     Check,
     Observation,
@@ -8,7 +9,6 @@ from gpurepro.scenario import (
     running,
     wrong_remedy,
 )
-from gpurepro.signs.kueue import behind_lower_priority
 
 
 class PriorityDoesNotPreempt(Scenario):

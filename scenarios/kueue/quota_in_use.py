@@ -1,6 +1,6 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import Hold, held_for, queue_is_full
 from gpurepro.scenario import Observation, Scenario, pages, pending, remedy, running
-from gpurepro.signs.kueue import Hold, held_for, queue_is_full
 
 
 class QuotaInUse(Scenario):

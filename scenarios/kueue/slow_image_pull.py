@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import evicted_while_pulling
 from gpurepro.scenario import (
     GPU,
     Capability,
@@ -12,7 +13,6 @@ from gpurepro.scenario import (
     running,
     wrong_remedy,
 )
-from gpurepro.signs.kueue import evicted_while_pulling
 
 IMAGE = "registry.example/huge-model:1"
 

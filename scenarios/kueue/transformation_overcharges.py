@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import fraction_charged_as_whole
 from gpurepro.scenario import (
     Affected,
     Observation,
@@ -7,7 +8,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import fraction_charged_as_whole
 
 CREDITS = "example.com/cpu-credits"
 TRAINING = kueue.job("training", gpus=1, resources={"cpu": "300m"})

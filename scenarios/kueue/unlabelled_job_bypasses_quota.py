@@ -1,4 +1,5 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import running_outside_the_queue
 from gpurepro.scenario import (
     Observation,
     Scenario,
@@ -7,7 +8,6 @@ from gpurepro.scenario import (
     remedy,
     running,
 )
-from gpurepro.signs.kueue import running_outside_the_queue
 
 
 class UnlabelledJobBypassesQuota(Scenario):

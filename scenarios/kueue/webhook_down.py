@@ -1,6 +1,6 @@
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.signs import controller_not_ready, webhook_unreachable
 from gpurepro.scenario import Capability, Observation, Scenario, pages, rejected, remedy, running
-from gpurepro.signs.kueue import controller_not_ready, webhook_unreachable
 
 TRAINING = kueue.job("training", gpus=1)
 TIMED_OUT = "failed calling webhook.*(context deadline exceeded|Client.Timeout|handshake timeout)"

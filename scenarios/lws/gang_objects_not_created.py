@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import scheduling_objects_missing
 from gpurepro.scenario import Observation, Scenario, gangs, has_condition, pages, remedy
-from gpurepro.signs.lws import scheduling_objects_missing
 
 # Only for a gang of all groups does the condition report on the PodGroup as well as the Workload.
 SERVING = lws.leader_worker_set("serving", gang_of="all groups", gpus=1)

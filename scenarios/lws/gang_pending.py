@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import group_cannot_be_placed
 from gpurepro.scenario import Observation, Scenario, gangs, has_condition, pages, remedy
-from gpurepro.signs.lws import group_cannot_be_placed
 
 SERVING = lws.leader_worker_set("serving", size=3, gang_of="each group", gpus=1, node_selector=gangs.OURS)
 CREATED = "WorkloadSchedulingCreated"

@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import scheduling_refused
 from gpurepro.scenario import Observation, Scenario, gangs, pages, rejected, remedy
-from gpurepro.signs.lws import scheduling_refused
 
 NO_GATE = "requires the WorkloadAwareScheduling feature gate"
 NO_PROVIDER = "requires a configured scheduler provider"

@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import hashed_name_refused
 from gpurepro.scenario import Observation, Scenario, pages, rejected, remedy
-from gpurepro.signs.lws import hashed_name_refused
 
 
 class HashNameRejected(Scenario):

@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import crd_gone_after_helm
 from gpurepro.scenario import Affected, Observation, Scenario, UpgradeFrom, pages, prevention, remedy
-from gpurepro.signs.lws import crd_gone_after_helm
 
 SERVING = lws.leader_worker_set("serving", gpus=1)
 

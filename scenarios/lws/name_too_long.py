@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import revision_label_too_long
 from gpurepro.scenario import Check, Observation, Scenario, event, pages, remedy, wrong_remedy
-from gpurepro.signs.lws import revision_label_too_long
 
 
 class NameTooLong(Scenario):

@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import names_chain
 from gpurepro.scenario import Affected, Check, Observation, Scenario, pages, remedy, wrong_remedy
-from gpurepro.signs.lws import names_chain
 
 GATE = "StatefulSetStartOrdinal"
 GATE_ON = {f"kubernetes.featureGates.{GATE}": True}

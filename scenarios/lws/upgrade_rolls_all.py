@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import groups_rolled_unasked
 from gpurepro.scenario import Affected, Observation, Scenario, UpgradeFrom, pages, prevention, replaced
-from gpurepro.signs.lws import groups_rolled_unasked
 
 
 class UpgradeRollsAll(Scenario):

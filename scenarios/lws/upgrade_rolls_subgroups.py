@@ -1,6 +1,6 @@
 from gpurepro.addons import lws
+from gpurepro.addons.lws.signs import subgroups_rolled_unasked
 from gpurepro.scenario import Affected, Observation, Scenario, UpgradeFrom, pages, remedy, replaced
-from gpurepro.signs.lws import subgroups_rolled_unasked
 
 NEW_KEY = f"{lws.PREFIX}/subgroup-size"
 

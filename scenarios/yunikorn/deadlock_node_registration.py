@@ -1,6 +1,6 @@
 from gpurepro.addons import yunikorn
+from gpurepro.addons.yunikorn.signs import NODE_REGISTRATION, deadlocked
 from gpurepro.scenario import Affected, Capability, Observation, Scenario, pages, remedy, running
-from gpurepro.signs.yunikorn import NODE_REGISTRATION, deadlocked
 
 TRAINER = yunikorn.pod("trainer", gpus=1)
 

@@ -1,6 +1,6 @@
 from gpurepro.addons import yunikorn
+from gpurepro.addons.yunikorn.signs import QUEUE_LISTING, deadlocked
 from gpurepro.scenario import Affected, Capability, Observation, Scenario, pages, remedy, running
-from gpurepro.signs.yunikorn import QUEUE_LISTING, deadlocked
 
 TRAINER = yunikorn.pod("trainer", gpus=1)
 

@@ -7,10 +7,10 @@ from dulwich.repo import Repo
 
 from gpurepro.addons import argocd
 from gpurepro.addons.argocd import repository
-from gpurepro.addons.argocd.addon import definitions_in
+from gpurepro.addons.argocd.install import definitions_in
 from gpurepro.errors import WaitTimedOut
-from gpurepro.kube.kinds import CRD, Kind
 from gpurepro.kube.waiting import wait_until
+from gpurepro.model.kinds import CRD, Kind
 
 HEAD, OLDER = "a" * 40, "b" * 40
 WEBHOOK = 'failed calling webhook "m.kb.io": Post "x": no endpoints available for service "kueue-webhook-service"'
@@ -81,8 +81,8 @@ def test_being_synced_to_an_older_commit_is_not_health():
     [("Running", WEBHOOK, (True, False)), ("Failed", WEBHOOK, (False, True)), ("Failed", "forbidden", (False, False))],
 )
 def test_retrying_and_giving_up_are_told_apart_and_need_the_webhooks_error(phase, message, expected):
-    site = site_with(phase=phase, message=message)
-    assert tuple(bool(check(site, argocd.NO_ENDPOINTS)) for check in (argocd.retrying, argocd.gave_up)) == expected
+    cluster = site_with(phase=phase, message=message)
+    assert tuple(bool(check(cluster, argocd.NO_ENDPOINTS)) for check in (argocd.retrying, argocd.gave_up)) == expected
 
 
 def test_an_attempt_under_way_gives_no_answer():

@@ -69,8 +69,8 @@ def test_only_the_expected_error_is_the_symptom_and_another_is_no_answer(package
     monkeypatch.setattr(codeflare.ADDON, "packages", lambda _: packages)
     attached, backend = {}, SimpleNamespace(kubeconfig=packages.parent / "kubeconfig")
     with ExitStack() as cleanup:
-        site = SimpleNamespace(folder=packages.parent, backend=backend, cleanup=cleanup, attach=attached.__setitem__)
-        notebook = codeflare.Notebook(site)
+        cluster = SimpleNamespace(folder=packages.parent, backend=backend, cleanup=cleanup, attach=attached.__setitem__)
+        notebook = codeflare.Notebook(cluster)
         assert not notebook.raises("no queue")
         notebook.configure(local_queue="x")
         assert notebook.raises("no queue")

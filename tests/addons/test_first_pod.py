@@ -4,17 +4,17 @@ import functools
 
 import pytest
 
-from gpurepro.addons.base import Addon
-from gpurepro.addons.installing.pods import ensure_first_pod, pods_of
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.cluster import Cluster, provisioned
 from gpurepro.cluster.provision import fetched, start
 from gpurepro.errors import WaitTimedOut
-from gpurepro.kube.kinds import CRD, DEPLOYMENT, REPLICA_SET, SERVICE_ACCOUNT
+from gpurepro.install.base import Installer
+from gpurepro.install.pods import ensure_first_pod, pods_of
 from gpurepro.kube.status import rolled_out
 from gpurepro.kube.waiting import Observation
-from gpurepro.kube.workloads import place_on_real_node, replicated
+from gpurepro.model.builders import place_on_real_node, replicated
+from gpurepro.model.kinds import CRD, DEPLOYMENT, REPLICA_SET, SERVICE_ACCOUNT
 from gpurepro.objects import is_true, merged
 from gpurepro.stack import default_stack
 
@@ -39,7 +39,7 @@ def deployment(name, **pod_spec):
     return DEPLOYMENT.new(name, "default", spec=spec)
 
 
-class Tool(Addon):
+class Tool(Installer):
     name = "tool"
     deployment = deployment("tool", serviceAccountName="tool")
 
@@ -49,13 +49,13 @@ class Tool(Addon):
     def needs(self, spec, *, programs):
         return []
 
-    def install(self, site):
-        site.backend.define(self._brings)
-        site.api.apply(SERVICE_ACCOUNT.new("tool", "default"))
-        ensure_first_pod(site, site.api.apply(self.deployment))
+    def install(self, cluster):
+        cluster.backend.define(self._brings)
+        cluster.api.apply(SERVICE_ACCOUNT.new("tool", "default"))
+        ensure_first_pod(cluster, cluster.api.apply(self.deployment))
 
-    def ready(self, site):
-        return rolled_out(site.api.current(self.deployment), pods_of(site, self.deployment))
+    def ready(self, cluster):
+        return rolled_out(cluster.api.current(self.deployment), pods_of(cluster, self.deployment))
 
 
 @pytest.fixture

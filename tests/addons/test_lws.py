@@ -28,8 +28,8 @@ def running_pod(uid):
 )
 def test_a_control_must_keep_every_pod_unless_the_release_rolls_all(version, before, after, holds):
     api = SimpleNamespace(list=lambda *_, **__: [*map(running_pod, after)])
-    site = SimpleNamespace(api=api, stack=with_settings(default_stack(), {"lws": version}))
-    assert lws.spared(site, "plain", [*map(running_pod, before)]).holds is holds
+    cluster = SimpleNamespace(api=api, stack=with_settings(default_stack(), {"lws": version}))
+    assert lws.spared(cluster, "plain", [*map(running_pod, before)]).holds is holds
 
 
 def test_forbidding_takes_one_verb_from_the_named_kind_alone():

@@ -19,5 +19,5 @@ def test_later_releases_keep_the_floor(version, needed):
     [("0.11.0", "1.33.7", True), ("0.11.0", "1.34.0", False), ("0.10.0", "1.31.4", False)],
 )
 def test_a_rehearsal_says_what_upstream_does_not_support(lws, kubernetes, warned):
-    site = SimpleNamespace(stack=with_settings(default_stack(), {"lws": lws, "kubernetes": kubernetes}))
-    assert ["not supported upstream" in each for each in ADDON.warnings(site)] == [True] * warned
+    cluster = SimpleNamespace(stack=with_settings(default_stack(), {"lws": lws, "kubernetes": kubernetes}))
+    assert ["not supported upstream" in each for each in ADDON.warnings(cluster)] == [True] * warned

@@ -7,8 +7,6 @@ from types import SimpleNamespace
 import pytest
 
 from gpurepro.addons import kueue
-from gpurepro.addons.installing import descriptions
-from gpurepro.addons.installing.edits import Edits
 from gpurepro.addons.kueue import certificate
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kind import KindBackend
@@ -16,7 +14,9 @@ from gpurepro.backends.kwok import KwokBackend
 from gpurepro.backends.sandbox.credentials import Credentials
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import fetched, start
-from gpurepro.kube.kinds import CRD, DEPLOYMENT, Kind
+from gpurepro.install import descriptions
+from gpurepro.install.edits import Edits
+from gpurepro.model.kinds import CRD, DEPLOYMENT, Kind
 from gpurepro.objects import dig
 from gpurepro.paths import CLUSTERS
 from gpurepro.stack import default_stack, load_stack, with_settings
@@ -84,8 +84,8 @@ def test_only_descriptions_leave_a_crd():
     ],
 )
 def test_a_certificate_is_supplied_only_to_a_known_release_as_it_ships(settings, backend, supplied):
-    site = SimpleNamespace(stack=with_settings(default_stack(), settings), backend=backend)
-    assert certificate.can_supply(site) is supplied
+    cluster = SimpleNamespace(stack=with_settings(default_stack(), settings), backend=backend)
+    assert certificate.can_supply(cluster) is supplied
 
 
 def test_a_users_stack_is_installed_as_it_is_written(tmp_path):

@@ -108,20 +108,20 @@ def test_an_answer_that_is_no_dump_is_an_error(text):
 
 
 def test_three_dumps_are_kept_before_the_state_dump_is_asked_for():
-    site = Scheduler(STUCK)
-    found = yunikorn.Deadlock(site, QUEUE_LOCK).strands("trainer")
+    cluster = Scheduler(STUCK)
+    found = yunikorn.Deadlock(cluster, QUEUE_LOCK).strands("trainer")
     assert found
     assert "goroutine 2 at RWMutex.Lock < Queue.SetMaxResource" in found.text
     assert "says healthy; the log has 1 ERROR line; the state dump hangs, in goroutine 3" in found.text
-    assert site.asked == ["goroutine"] * 3 + ["healthcheck", "fullstatedump", "goroutine"]
-    assert [site.attached[f"goroutines-{number}.txt"] for number in (1, 2, 3)] == [STUCK] * 3
+    assert cluster.asked == ["goroutine"] * 3 + ["healthcheck", "fullstatedump", "goroutine"]
+    assert [cluster.attached[f"goroutines-{number}.txt"] for number in (1, 2, 3)] == [STUCK] * 3
 
 
 def test_a_passing_wait_is_no_symptom_and_draws_no_state_dump():
-    site = Scheduler(STUCK, STUCK, dump(WRITER))
-    assert not yunikorn.Deadlock(site, QUEUE_LOCK).strands("trainer")
-    assert set(site.asked) == {"goroutine"}
-    assert not site.attached
+    cluster = Scheduler(STUCK, STUCK, dump(WRITER))
+    assert not yunikorn.Deadlock(cluster, QUEUE_LOCK).strands("trainer")
+    assert set(cluster.asked) == {"goroutine"}
+    assert not cluster.attached
 
 
 def test_a_bound_pod_is_no_symptom():
@@ -134,24 +134,24 @@ def test_a_frozen_scheduler_is_neither_deadlocked_nor_well():
 
 
 @pytest.mark.parametrize("site", [Scheduler(STUCK, state_dump_hangs=False), Scheduler(dump(READER, WRITER))])
-def test_a_state_dump_that_answers_or_is_only_slow_gives_no_verdict(site):
+def test_a_state_dump_that_answers_or_is_only_slow_gives_no_verdict(cluster):
     with pytest.raises(GpureproError, match="waits for no lock"):
-        yunikorn.Deadlock(site, QUEUE_LOCK).strands("trainer")
+        yunikorn.Deadlock(cluster, QUEUE_LOCK).strands("trainer")
 
 
 def test_a_proof_holds_only_while_fresh_dumps_agree():
-    site = Scheduler(STUCK)
-    watched = yunikorn.Deadlock(site, QUEUE_LOCK)
+    cluster = Scheduler(STUCK)
+    watched = yunikorn.Deadlock(cluster, QUEUE_LOCK)
     assert watched.strands("trainer")
     assert watched.strands("trainer")
-    assert site.asked.count("fullstatedump") == 1
-    site.dumps = [dump(WRITER)]
+    assert cluster.asked.count("fullstatedump") == 1
+    cluster.dumps = [dump(WRITER)]
     assert not watched.strands("trainer")
 
 
 def test_a_new_scheduler_needs_a_proof_of_its_own():
-    site = Scheduler(STUCK)
-    watched = yunikorn.Deadlock(site, QUEUE_LOCK)
+    cluster = Scheduler(STUCK)
+    watched = yunikorn.Deadlock(cluster, QUEUE_LOCK)
     assert watched.strands("trainer")
-    site.uid, site.dumps = "second", [dump(READER, WRITER, STATE_DUMPER, first_id=40)]
+    cluster.uid, cluster.dumps = "second", [dump(READER, WRITER, STATE_DUMPER, first_id=40)]
     assert "goroutine 40 at" in watched.strands("trainer").text

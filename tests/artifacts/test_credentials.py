@@ -9,8 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpurepro.addons.installing.edits import CONFIG_KEY, Edits, with_config
-from gpurepro.addons.installing.helm import helm_release
 from gpurepro.artifacts import Artifacts, Recipe, Release, ReleaseFile, ReleaseImage
 from gpurepro.artifacts.conda import CondaSource
 from gpurepro.artifacts.go import GoSource
@@ -19,6 +17,8 @@ from gpurepro.artifacts.recipe import PythonPackage
 from gpurepro.artifacts.tools import HELM, KWOK
 from gpurepro.concealing import without_credentials, without_values
 from gpurepro.errors import BadInput, GpureproError
+from gpurepro.install.edits import CONFIG_KEY, Edits, with_config
+from gpurepro.install.helm import helm_release
 from gpurepro.versions import Version
 from mirror import answer
 
@@ -133,10 +133,10 @@ def test_a_failed_helm_command_shows_neither_values_nor_configuration(tmp_path, 
     helm.write_text('#!/bin/sh\necho "Error: kueue cannot be patched: $(cat) $*" >&2; exit 1\n')
     helm.chmod(0o755)
     artifacts = SimpleNamespace(get=lambda *_: SimpleNamespace(program=lambda _: helm))
-    site = SimpleNamespace(folder=tmp_path, artifacts=artifacts, api=SimpleNamespace(kubeconfig=tmp_path / "config"))
+    cluster = SimpleNamespace(folder=tmp_path, artifacts=artifacts, api=SimpleNamespace(kubeconfig=tmp_path / "config"))
     values = {"fullnameOverride": "kueue", "padding": "x " * 160, "token": "MARKER" * 30}
     edits = Edits("image", "password: MARKER2", {"key": "MARKER3"})
-    said = failure(lambda: helm_release(site, "kueue", tmp_path, "kueue-system", values, edits))
+    said = failure(lambda: helm_release(cluster, "kueue", tmp_path, "kueue-system", values, edits))
     assert "Error: kueue cannot be patched" in said
     assert "MARKER" not in said
 

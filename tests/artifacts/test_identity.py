@@ -13,7 +13,7 @@ from gpurepro.artifacts.local import parse_binaries
 from gpurepro.artifacts.tools import RECIPES
 from gpurepro.cluster.provision import resolved
 from gpurepro.errors import BadInput
-from gpurepro.kube.kinds import DEPLOYMENT
+from gpurepro.model.kinds import DEPLOYMENT
 from gpurepro.stack import default_stack, with_settings
 from gpurepro.versions import Version
 

@@ -18,10 +18,10 @@ from gpurepro.cluster.history import Mark
 from gpurepro.cluster.provision import start
 from gpurepro.errors import ComponentDied, NotApplicable
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, NODE, POD, Kind
 from gpurepro.kube.status import restarts
 from gpurepro.kube.waiting import Observation, seen, wait_until
-from gpurepro.kube.workloads import GPU, job, pod
+from gpurepro.model.builders import GPU, job, pod
+from gpurepro.model.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, NODE, POD, Kind
 from gpurepro.objects import dig, name_of, uid_of
 from gpurepro.stack import default_stack, with_settings
 

@@ -11,7 +11,7 @@ import pytest
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import fetched, start
 from gpurepro.programs import run
-from gpurepro.scenario import workers
+from gpurepro.runner import workers
 from gpurepro.stack import default_stack
 
 

@@ -15,14 +15,14 @@ from gpurepro.backends.kind.inside import RealPods, install_kwok, reserve_real_n
 from gpurepro.cluster import checks, provisioned
 from gpurepro.cluster.provision import start
 from gpurepro.errors import ComponentDied
-from gpurepro.kube.kinds import DAEMON_SET, NODE, POD
 from gpurepro.kube.waiting import Observation
-from gpurepro.kube.workloads import REAL_NODE_LABEL, REAL_NODE_TAINT, job, pod, replicated
+from gpurepro.model.builders import REAL_NODE_LABEL, REAL_NODE_TAINT, job, pod, replicated
+from gpurepro.model.kinds import DAEMON_SET, NODE, POD
 from gpurepro.objects import dig, name_of
 from gpurepro.results import Outcome
+from gpurepro.runner.plan import Planner
+from gpurepro.runner.request import Target
 from gpurepro.scenario.catalogue import load_catalogue
-from gpurepro.scenario.plan import Planner
-from gpurepro.scenario.request import Target
 from gpurepro.stack import KubernetesSpec, NodePool, default_stack
 from gpurepro.versions import Version
 

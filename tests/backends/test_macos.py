@@ -41,7 +41,7 @@ def test_the_host_side_imports_on_a_mac():
     assert done.returncode == 0, done.stderr
     assert {
         "gpurepro.cli",
-        "gpurepro.pytest_plugin",
+        "gpurepro.runner.plugin",
         "gpurepro.backends.container.engine",
         "kueue/quota-in-use",
         "kubernetes for linux and kubectl for darwin",

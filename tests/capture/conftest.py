@@ -7,8 +7,8 @@ import pytest
 
 from gpurepro.addons.registry import known_addons
 from gpurepro.capture import LOG_PHRASES, mirror_of, write_mirror
-from gpurepro.cluster.own import load_manifests
 from gpurepro.dump import mentioning, read_dump
+from gpurepro.replay import load_manifests
 from gpurepro.stack import Stack, load_stack
 
 

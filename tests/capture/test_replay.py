@@ -5,8 +5,8 @@ import pytest
 
 from commands import alive, eventually, gpurepro
 from gpurepro.kube.api import Api
-from gpurepro.kube.kinds import JOB, POD, Kind
 from gpurepro.kube.status import pod_state
+from gpurepro.model.kinds import JOB, POD, Kind
 from gpurepro.objects import condition, dig
 
 pytestmark = pytest.mark.cluster

@@ -79,7 +79,7 @@ def test_the_folder_says_that_there_is_no_answer_and_why(tmp_path, command, code
 )
 @pytest.mark.parametrize(
     ("command", "place"),
-    [("upgrade from.yaml from.yaml", "upgrade.command.fetched"), ("run", "scenario.runner.run_scenarios")],
+    [("upgrade from.yaml from.yaml", "upgrade.command.fetched"), ("run", "runner.running.run_scenarios")],
 )
 def test_so_does_ctrl_c_or_a_crash(tmp_path, monkeypatch, command, place, error, why, code):
     def fail(*_):

@@ -4,10 +4,10 @@ import pytest
 
 from commands import gpurepro
 from gpurepro.cli.explore import _refusal
-from gpurepro.cluster.own import Deployed, OwnManifests
 from gpurepro.kube.api import ApiError, NotServed
-from gpurepro.kube.kinds import JOB
-from gpurepro.kube.workloads import job
+from gpurepro.model.builders import job
+from gpurepro.model.kinds import JOB
+from gpurepro.replay import Deployed, OwnManifests
 from gpurepro.results.rehearsal import Concern
 
 A, B = job("a"), job("b")

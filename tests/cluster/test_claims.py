@@ -3,10 +3,10 @@ import pytest
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.cluster import provisioned
-from gpurepro.cluster.own.settling import settle
 from gpurepro.cluster.provision import fetched, start
-from gpurepro.kube.kinds import CLAIM
-from gpurepro.kube.workloads import pod
+from gpurepro.model.builders import pod
+from gpurepro.model.kinds import CLAIM
+from gpurepro.replay.settling import settle
 from gpurepro.stack import default_stack
 
 

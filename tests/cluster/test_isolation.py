@@ -15,7 +15,7 @@ from gpurepro.cluster.provision import fetched, start
 from gpurepro.errors import GpureproError
 from gpurepro.kube.status import is_running, pod_state
 from gpurepro.kube.waiting import Observation
-from gpurepro.kube.workloads import pod
+from gpurepro.model.builders import pod
 from gpurepro.stack import default_stack
 
 pytestmark = pytest.mark.cluster

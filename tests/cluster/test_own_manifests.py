@@ -4,10 +4,10 @@ import pytest
 import yaml
 
 from gpurepro.backends.nodes import nodes_of
-from gpurepro.cluster.own import load_manifests, with_fitting_nodes
 from gpurepro.cluster.redaction import redacted
 from gpurepro.errors import BadInput
-from gpurepro.kube.workloads import deployment, job, pod
+from gpurepro.model.builders import deployment, job, pod
+from gpurepro.replay import load_manifests, with_fitting_nodes
 from gpurepro.stack import NodePool, default_stack
 from gpurepro.versions import Version
 

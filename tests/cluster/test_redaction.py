@@ -20,7 +20,7 @@ from gpurepro.cluster.redaction import (
     stack_secrets,
 )
 from gpurepro.errors import CommandFailed
-from gpurepro.kube.kinds import CRD
+from gpurepro.model.kinds import CRD
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.stack import Stack
 

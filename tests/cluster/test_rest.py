@@ -9,9 +9,9 @@ from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import start
 from gpurepro.cluster.work_queues import Backlog, backlog, busy_queues
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.kinds import NODE, Kind
 from gpurepro.kube.waiting import unless_refused
-from gpurepro.kube.workloads import deployment, job, pod
+from gpurepro.model.builders import deployment, job, pod
+from gpurepro.model.kinds import NODE, Kind
 from gpurepro.objects import merged, name_of
 from gpurepro.scenario import running
 from gpurepro.stack import Stack

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diagnosing import CATALOGUE
+from gpurepro.addons.kueue.signs.objects import tolerates
 from gpurepro.diagnose import diagnose
 from gpurepro.dump import read_dump
-from gpurepro.signs.kueue.objects import tolerates
 from gpurepro.signs.taints import TaintSets
 
 GPU = "nvidia.com/gpu"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpurepro.signs.fields import quantity
+from gpurepro.model.fields import quantity
 
 
 @pytest.mark.parametrize(

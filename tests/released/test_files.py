@@ -10,7 +10,7 @@ import yaml
 
 from commands import gpurepro
 from gpurepro.addons.registry import known_addons
-from gpurepro.cluster.own import load_manifests
+from gpurepro.replay import load_manifests
 from gpurepro.results import Run
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.rehearsal import Rehearsal

@@ -8,16 +8,16 @@ import pytest
 
 from gpurepro.artifacts import Artifact, Artifacts
 from gpurepro.errors import Unavailable
+from gpurepro.matrix.cells import cells
 from gpurepro.report import merge_folders, write_reports
 from gpurepro.results import Outcome
 from gpurepro.results.files import save_run
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.summary import grid, summary
+from gpurepro.runner.patches import _spelled
+from gpurepro.runner.request import Request, Target
+from gpurepro.runner.session import Session
 from gpurepro.scenario.catalogue import load_catalogue
-from gpurepro.scenario.patches import _spelled
-from gpurepro.scenario.request import Request, Target
-from gpurepro.scenario.session import Session
-from gpurepro.upgrade.matrix import cells
 from gpurepro.versions import Version
 
 BUG, MISTAKE, PINNED = "gpu-node/reboot-before-plugin", "kueue/missing-flavor", "yunikorn/deadlock-queue-lock"
@@ -104,7 +104,7 @@ def test_an_accepted_bug_is_green_and_shown_with_its_reason(stack, tmp_path, unt
 
 
 def test_an_entry_counts_on_its_last_day_and_not_after(stack, tmp_path, monkeypatch):
-    monkeypatch.setattr("gpurepro.scenario.accepting.date", type("Frozen", (date,), {"today": lambda: TODAY}))
+    monkeypatch.setattr("gpurepro.runner.accepting.date", type("Frozen", (date,), {"today": lambda: TODAY}))
     lapsed = entry(until=TODAY - timedelta(days=1))
     assert run_of(BUG, targets=(stack(entry(until=TODAY)),)).exit_code == 0
     run = run_of(BUG, targets=(stack(lapsed),))

@@ -2,8 +2,8 @@ import pytest
 
 from commands import ROOT
 from gpurepro.errors import BadInput
+from gpurepro.runner.request import Request
 from gpurepro.scenario.catalogue import file_of, load_catalogue, select
-from gpurepro.scenario.request import Request
 from gpurepro.scenario.runbook import catalogue_page, runbook
 
 CATALOGUE = load_catalogue()

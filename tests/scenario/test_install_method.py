@@ -8,9 +8,9 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.results import Outcome
 from gpurepro.results.model import ArtifactUsed
+from gpurepro.runner.plan import Planner
+from gpurepro.runner.request import Target
 from gpurepro.scenario.catalogue import load_catalogue
-from gpurepro.scenario.plan import Planner
-from gpurepro.scenario.request import Target
 
 
 class EveryRelease(Artifacts):

@@ -3,7 +3,7 @@
 import pytest
 
 from gpurepro.errors import WaitTimedOut
-from gpurepro.kube.kinds import EVENT
+from gpurepro.model.kinds import EVENT
 from gpurepro.scenario import (
     absent,
     event,

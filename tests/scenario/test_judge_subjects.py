@@ -3,7 +3,7 @@
 import pytest
 
 from gpurepro.addons import kueue
-from gpurepro.kube.workloads import pod_template
+from gpurepro.model.builders import pod_template
 from gpurepro.scenario import (
     deployment,
     job,

@@ -7,7 +7,7 @@ import pytest
 from gpurepro.addons import kueue
 from gpurepro.errors import WaitTimedOut
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.kinds import CONFIG_MAP, EVENT
+from gpurepro.model.kinds import CONFIG_MAP, EVENT
 from gpurepro.scenario import (
     absent,
     event,

@@ -5,9 +5,9 @@ import pytest
 from gpurepro.artifacts import Artifact, Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.errors import Exit, Unavailable
+from gpurepro.runner.plan import Planner
+from gpurepro.runner.request import Request, Target
 from gpurepro.scenario.catalogue import load_catalogue
-from gpurepro.scenario.plan import Planner
-from gpurepro.scenario.request import Request, Target
 
 CATALOGUE = load_catalogue()
 

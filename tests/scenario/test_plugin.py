@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from commands import ROOT, rows_in
-from gpurepro import pytest_plugin
+from gpurepro.runner import plugin
 
 EXAMPLE = (ROOT / "docs/example/scenarios/selector_typo.py").read_text()
 COMMON_OPTIONS = ("stack", "set", "backend", "binary", "offline", "out", "repeat", "shard")
@@ -32,7 +32,7 @@ def project(tmp_path):
 
 def test_every_option_destination_and_setting_bears_our_name():
     parser = pytest.Parser(_ispytest=True)
-    pytest_plugin.pytest_addoption(parser)
+    plugin.pytest_addoption(parser)
     options = parser.getgroup("gpurepro").options
     names = [*(name for each in options for name in (*each.names(), each.dest)), *parser._inidict]
     assert len(options) == 10
@@ -60,7 +60,7 @@ def test_a_project_with_no_scenario_has_nothing_run_imported_or_written(project,
     files = {"conftest.py": conftest, "scenarios/load.py": "raise SystemExit('ran')", "test_own.py": "def test(): pass"}
     code, output = project(files, workers)
     assert (code, "1 passed" in output) == (0, True), output
-    assert set((tmp_path / "project/seen").read_text().split()) == {"gpurepro.pytest_plugin"}
+    assert set((tmp_path / "project/seen").read_text().split()) == {"gpurepro.runner.plugin"}
     assert not (tmp_path / "project/results").exists()
 
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from gpurepro.cli.commands import app
 from gpurepro.results import Result, Run
 from gpurepro.results.rehearsal import ChangedDefault, Rehearsal
-from gpurepro.scenario.session import Session
+from gpurepro.runner.session import Session
 from gpurepro.upgrade import command
 
 BUG = "gpu-node/reboot-before-plugin"

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gpurepro.matrix.bisection import bisect
+from gpurepro.matrix.cells import cells
 from gpurepro.results import Result
+from gpurepro.runner.request import Target
 from gpurepro.scenario.catalogue import load_catalogue
-from gpurepro.scenario.request import Target
 from gpurepro.stack import Stack
-from gpurepro.upgrade.bisection import bisect
 from gpurepro.upgrade.bugs import bugs_of_other_patches, compare
-from gpurepro.upgrade.matrix import cells
 from gpurepro.upgrade.snapshot import differences
 from gpurepro.versions import Version
 

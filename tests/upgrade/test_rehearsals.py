@@ -9,9 +9,9 @@ import yaml
 
 from commands import gpurepro
 from gpurepro.addons import kueue
-from gpurepro.kube.kinds import Kind
 from gpurepro.kube.templates import STATE_ANNOTATION
-from gpurepro.kube.workloads import deployment, job
+from gpurepro.model.builders import deployment, job
+from gpurepro.model.kinds import Kind
 from gpurepro.stack import default_stack
 
 pytestmark = pytest.mark.cluster
@@ -92,8 +92,8 @@ def test_a_controller_that_refuses_its_configuration_is_harm(tmp_path):
 
 
 def test_kueue_is_upgraded_under_work_that_is_admitted_and_work_that_waits(tmp_path):
-    site = SimpleNamespace(stack=default_stack())
-    queues = [kueue.flavor(site), kueue.cluster_queue(site, gpus=1), kueue.local_queue(site)]
+    cluster = SimpleNamespace(stack=default_stack())
+    queues = [kueue.flavor(cluster), kueue.cluster_queue(cluster, gpus=1), kueue.local_queue(cluster)]
     jobs = [kueue.job("admitted", gpus=1), kueue.job("waiting", gpus=1)]
     jobs[1]["metadata"]["annotations"] = {STATE_ANNOTATION: "waiting"}  # Jobs of the same second have no order
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump_all([*queues, *jobs]))

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from commands import GPUREPRO, eventually, gpurepro
-from gpurepro.kube.workloads import deployment, job, pod
+from gpurepro.model.builders import deployment, job, pod
 
 pytestmark = pytest.mark.cluster
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from commands import gpurepro
-from gpurepro.kube.kinds import Kind
-from gpurepro.kube.workloads import job
+from gpurepro.model.builders import job
+from gpurepro.model.kinds import Kind
 from gpurepro.upgrade.snapshot import Snapshot, unserved_stored_versions
 
 

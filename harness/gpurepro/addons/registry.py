@@ -5,18 +5,18 @@ import importlib
 import pkgutil
 
 from gpurepro import addons
-from gpurepro.addons.base import Addon
 from gpurepro.artifacts import Recipe, tools
+from gpurepro.install.base import Installer
 from gpurepro.stack import KUBERNETES
 
 
 @functools.cache
-def known_addons() -> dict[str, Addon]:
+def known_addons() -> dict[str, Installer]:
     """In the order of installing."""
     modules = (
         importlib.import_module(f"{addons.__name__}.{each.name}") for each in pkgutil.iter_modules(addons.__path__)
     )
-    found: list[Addon] = [module.ADDON for module in modules if hasattr(module, "ADDON")]
+    found: list[Installer] = [module.ADDON for module in modules if hasattr(module, "ADDON")]
     return {addon.name: addon for addon in sorted(found, key=lambda addon: addon.guards_workloads)}
 
 

@@ -12,8 +12,8 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.artifacts.tools import Need
 from gpurepro.errors import ComponentDied, GpureproError, LacksCapability
 from gpurepro.kube.api import Api
-from gpurepro.kube.kinds import CRD, Kind
 from gpurepro.kube.waiting import REACT_SECONDS, Check, Observation, wait_until
+from gpurepro.model.kinds import CRD, Kind
 from gpurepro.objects import Obj
 from gpurepro.stack import KubernetesSpec
 from gpurepro.versions import Version

@@ -1,7 +1,7 @@
 """kwok nodes that look like real GPU nodes."""
 
-from gpurepro.kube.kinds import NODE
-from gpurepro.kube.workloads import GPU
+from gpurepro.model.builders import GPU
+from gpurepro.model.kinds import NODE
 from gpurepro.objects import Obj
 from gpurepro.stack import NodePool, Taint
 from gpurepro.stack.gpus import gpu_models

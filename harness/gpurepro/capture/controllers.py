@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from gpurepro.addons.installing.edits import CONFIG_KEY
 from gpurepro.capture import helm
 from gpurepro.capture.allowed.rules import allowed
 from gpurepro.capture.allowed.settings import CONFIGURATION
@@ -14,6 +13,7 @@ from gpurepro.capture.inventory import KUEUE_GROUP, LWS_GROUP, Inventory, Key
 from gpurepro.capture.notes import Notes
 from gpurepro.dump import Dump
 from gpurepro.errors import BadInput
+from gpurepro.install.edits import CONFIG_KEY
 from gpurepro.kube.templates import pod_specs
 from gpurepro.objects import Obj, dig
 from gpurepro.versions import Version

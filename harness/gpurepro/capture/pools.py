@@ -10,7 +10,7 @@ from gpurepro.capture.inventory import Inventory
 from gpurepro.capture.labels import Selection
 from gpurepro.capture.notes import Notes
 from gpurepro.kube.templates import pod_specs
-from gpurepro.kube.workloads import GPU, REAL_NODE_LABEL
+from gpurepro.model.builders import GPU, REAL_NODE_LABEL
 from gpurepro.objects import Obj, condition, dig
 from gpurepro.stack.gpus import gpu_models
 from gpurepro.stack.model import MAX_NODES

@@ -13,8 +13,8 @@ from gpurepro.backends.choice import working_backend
 from gpurepro.cli import options, output
 from gpurepro.errors import Exit
 from gpurepro.results import Outcome
+from gpurepro.runner.request import Request, Target
 from gpurepro.scenario.catalogue import load_catalogue, select
-from gpurepro.scenario.request import Request, Target
 
 app = typer.Typer(help="Fill, list or prune the artifact cache.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -32,7 +32,7 @@ def fetch(
     own: options.OwnScenarios = None,
 ) -> None:
     """Download or build all that those scenarios need, without starting a cluster."""
-    from gpurepro.scenario.session import Session
+    from gpurepro.runner.session import Session
 
     scenarios = select(load_catalogue(own or ()), ids or ())
     request = Request(targets=(Target(stack_file=stack, assignments=tuple(sets or ())),), backend=backend)

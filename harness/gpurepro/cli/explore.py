@@ -11,20 +11,20 @@ from gpurepro.artifacts import Artifacts, tools
 from gpurepro.cli import options, output
 from gpurepro.cluster import Cluster, provisioned
 from gpurepro.cluster.named import NamedCluster
+from gpurepro.cluster.timeline import Timeline
 from gpurepro.errors import BadInput, Exit, GpureproError, Unavailable
 from gpurepro.objects import describe
 from gpurepro.results import Outcome
+from gpurepro.runner.request import Request, Target
+from gpurepro.runner.session import Session
+from gpurepro.runner.trial import judge_on
 from gpurepro.scenario.catalogue import load_catalogue, one
 from gpurepro.scenario.declaration import Scenario
-from gpurepro.scenario.request import Request, Target
-from gpurepro.scenario.session import Session
-from gpurepro.scenario.timeline import Timeline
-from gpurepro.scenario.trial import judge_on
 from gpurepro.stack import KUBERNETES
 from gpurepro.text import unknown
 
 if TYPE_CHECKING:
-    from gpurepro.cluster.own import Deployed, OwnManifests
+    from gpurepro.replay import Deployed, OwnManifests
 
 Name = Annotated[str, typer.Option("--name", metavar="NAME", help="Tells several clusters apart.")]
 
@@ -89,10 +89,10 @@ def _up_at_symptom(named: NamedCluster, scenario: type[Scenario], session: Sessi
 
 
 def _up_with_stack(named: NamedCluster, session: Session) -> Exit:
-    from gpurepro.cluster.own import deploy, load_manifests, with_fitting_nodes
-    from gpurepro.cluster.own.settling import why_not_running
     from gpurepro.cluster.provision import fetched, start
     from gpurepro.cluster.redaction import redacted, secrets_hidden, stack_secrets
+    from gpurepro.replay import deploy, load_manifests, with_fitting_nodes
+    from gpurepro.replay.settling import why_not_running
 
     [target] = session.request.targets
     stack = target.whole_stack()

@@ -9,8 +9,8 @@ from gpurepro.results import Run
 from gpurepro.results.files import RUN_FILES
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.summary import summary
+from gpurepro.runner.request import Request, Target, parse_shard
 from gpurepro.scenario.catalogue import load_catalogue, select
-from gpurepro.scenario.request import Request, Target, parse_shard
 
 
 def run(
@@ -53,8 +53,8 @@ def run_and_report(
     request: Request, ids: Sequence[str], begin: Callable[[], ResultsFolder], workers: int | None
 ) -> tuple[Run, ResultsFolder]:
     from gpurepro.report import write_reports
-    from gpurepro.scenario.runner import run_scenarios
-    from gpurepro.scenario.session import Session
+    from gpurepro.runner.running import run_scenarios
+    from gpurepro.runner.session import Session
 
     catalogue = load_catalogue(request.scenario_paths)
     chosen = request.in_shard([each.id for each in select(catalogue, ids)])

@@ -11,7 +11,7 @@ from gpurepro.results.files import RUN_FILES
 from gpurepro.results.folder import UPGRADE
 from gpurepro.results.rehearsal import Rehearsal
 from gpurepro.results.summary import sections
-from gpurepro.scenario.request import Request
+from gpurepro.runner.request import Request
 
 
 def upgrade(

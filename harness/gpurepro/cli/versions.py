@@ -16,15 +16,15 @@ from gpurepro.results import Result, Run
 from gpurepro.results.files import RUN_FILES, save_run
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.summary import grid, summary
+from gpurepro.runner.request import Request, Target, parse_shard
 from gpurepro.scenario.catalogue import load_catalogue, one
 from gpurepro.scenario.declaration import Scenario
-from gpurepro.scenario.request import Request, Target, parse_shard
 from gpurepro.stack import KUBERNETES
 from gpurepro.text import unknown
 from gpurepro.versions import Version
 
 if TYPE_CHECKING:
-    from gpurepro.upgrade.bisection import Bisection
+    from gpurepro.matrix.bisection import Bisection
 
 Vary = Annotated[
     list[str] | None,
@@ -49,8 +49,8 @@ def matrix(
     own: options.OwnScenarios = None,
 ) -> None:
     """Run scenarios on every combination of some versions."""
+    from gpurepro.matrix.cells import cells, every_minor
     from gpurepro.report import results_folder
-    from gpurepro.upgrade.matrix import cells, every_minor
 
     with results_folder(out, RUN_FILES) as begin:
         request = Request.of(backend, binaries, offline, out, own).model_copy(
@@ -85,8 +85,8 @@ def bisect(
     own: options.OwnScenarios = None,
 ) -> None:
     """Find the neighbouring releases between which a scenario's outcome changes."""
+    from gpurepro.matrix.bisection import BISECT
     from gpurepro.report import results_folder
-    from gpurepro.upgrade.bisection import BISECT
 
     with results_folder(out, (*RUN_FILES, BISECT)) as begin:
         scenario = one(load_catalogue(own or ()), scenario_id)
@@ -116,10 +116,10 @@ def _bisect(
     request: Request,
     begin: Callable[[], ResultsFolder],
 ) -> tuple["Bisection", list[Result]]:
+    from gpurepro.matrix import bisection
     from gpurepro.report import write_reports
-    from gpurepro.scenario.runner import run_scenarios
-    from gpurepro.scenario.session import Session
-    from gpurepro.upgrade import bisection
+    from gpurepro.runner.running import run_scenarios
+    from gpurepro.runner.session import Session
 
     [base] = request.targets
     session, recipe = Session(request), recipe_of(component)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 
-from gpurepro.addons.base import CANARY_PREFIX, Addon, Canary, Site
+from gpurepro.install.base import CANARY_PREFIX, Canary, ClusterAccess, Installer
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.kinds import POD, REPLICA_SET, Kind
 from gpurepro.kube.waiting import Check, Observation, absent, seen
-from gpurepro.kube.workloads import replicated
+from gpurepro.model.builders import replicated
+from gpurepro.model.kinds import POD, REPLICA_SET, Kind
 from gpurepro.objects import Obj, condition, describe, is_deleting, merged, name_of, uid_of
 
 # It may own objects of any namespace or none, and no controller here watches it but the garbage collector.
@@ -20,12 +20,12 @@ def canary_name() -> str:
     return f"{CANARY_PREFIX}-{secrets.token_hex(3)}"
 
 
-def kubernetes_canary(site: Site, name: str) -> Canary:
+def kubernetes_canary(cluster: ClusterAccess, name: str) -> Canary:
     """A ReplicaSet whose pod fits no node: the controller manager makes the pod, and the scheduler turns it down."""
     replica_set = REPLICA_SET.new(name, "kube-system", spec=replicated(name, 1, node_selector={name: "true"}))
 
     def turned_down() -> Observation:
-        pods = site.api.list(POD, "kube-system", labels=f"app={name}")
+        pods = cluster.api.list(POD, "kube-system", labels=f"app={name}")
         if not pods:
             return Observation(False, "the controller manager has not made the canary's pod")
         return Observation(bool(condition(pods[0], "PodScheduled")), "the scheduler has not seen the canary's pod")
@@ -34,9 +34,9 @@ def kubernetes_canary(site: Site, name: str) -> Canary:
 
 
 @contextmanager
-def reconciling(site: Site, canaries: Sequence[Canary]) -> Iterator[Check]:
+def reconciling(cluster: ClusterAccess, canaries: Sequence[Canary]) -> Iterator[Check]:
     """A check that these canaries' controllers have dealt with them."""
-    flight = _Flight(site, canaries)
+    flight = _Flight(cluster, canaries)
     try:
         yield flight.reconciled
     finally:
@@ -44,15 +44,15 @@ def reconciling(site: Site, canaries: Sequence[Canary]) -> Iterator[Check]:
 
 
 @contextmanager
-def catching_up(site: Site, addons: Sequence[Addon]) -> Iterator[Check]:
+def catching_up(cluster: ClusterAccess, addons: Sequence[Installer]) -> Iterator[Check]:
     """A check that every controller has dealt with something newer than all that came before.
 
     The garbage collector is one of them. It has a watch for each kind, and loses it whenever a CRD is rewritten,
     so it is left to remove the canaries of every kind.
     """
     name = canary_name()
-    canaries = [kubernetes_canary(site, name), *filter(None, (addon.canary(site, name) for addon in addons))]
-    flight = _Flight(site, canaries, owner=_OWNER.new(name, spec={"controller": "gpurepro.io/none"}))
+    canaries = [kubernetes_canary(cluster, name), *filter(None, (addon.canary(cluster, name) for addon in addons))]
+    flight = _Flight(cluster, canaries, owner=_OWNER.new(name, spec={"controller": "gpurepro.io/none"}))
     try:
         yield lambda: flight.reconciled() and flight.collected()
     finally:
@@ -62,8 +62,8 @@ def catching_up(site: Site, addons: Sequence[Addon]) -> Iterator[Check]:
 class _Flight:
     """Creates canaries as it is polled, since a webhook may refuse them at first."""
 
-    def __init__(self, site: Site, canaries: Sequence[Canary], owner: Obj | None = None) -> None:
-        self._api, self._owner = site.api, owner
+    def __init__(self, cluster: ClusterAccess, canaries: Sequence[Canary], owner: Obj | None = None) -> None:
+        self._api, self._owner = cluster.api, owner
         self._to_create = [obj for canary in canaries for obj in canary.objects]
         self._awaited = list(canaries)
         self._created: list[Obj] = []

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from gpurepro.addons.base import CANARY_PREFIX
-from gpurepro.kube import kinds
+from gpurepro.install.base import CANARY_PREFIX
 from gpurepro.kube.api import Api, ApiError
-from gpurepro.kube.kinds import CRD, Kind
+from gpurepro.model import kinds
+from gpurepro.model.kinds import CRD, Kind
 from gpurepro.objects import Obj, merged, name_of, uid_of
 
 _BUILT_IN = (

@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from gpurepro.addons.base import CANARY_PREFIX, Addon
 from gpurepro.addons.registry import known_addons
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.base import Backend
@@ -19,12 +18,13 @@ from gpurepro.cluster.history import Mark
 from gpurepro.cluster.names import Names
 from gpurepro.cluster.rest import Rest
 from gpurepro.cluster.work_queues import Backlog, backlog
+from gpurepro.install.base import CANARY_PREFIX, Installer
 from gpurepro.kube.api import Api, ApiError
 from gpurepro.kube.family import family_of, owned_objects
-from gpurepro.kube.kinds import CONFIG_MAP, EVENT, NODE, POD
 from gpurepro.kube.status import is_running, pod_state
 from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observation, Sought, absent, seen
-from gpurepro.kube.workloads import REAL_NODE_LABEL, pod
+from gpurepro.model.builders import REAL_NODE_LABEL, pod
+from gpurepro.model.kinds import CONFIG_MAP, EVENT, NODE, POD
 from gpurepro.objects import Obj, describe, dig, is_true, name_of, uid_of
 from gpurepro.stack import KUBERNETES, NodePool, Settings, Stack, with_settings
 
@@ -56,7 +56,7 @@ class Cluster:
         return self.backend.folder
 
     @property
-    def addons(self) -> list[Addon]:
+    def addons(self) -> list[Installer]:
         return [addon for name, addon in known_addons().items() if name in self.stack.addons]
 
     def wait_for(self, check: Check, what: str, timeout: float = REACT_SECONDS) -> Observation:
@@ -211,7 +211,7 @@ class Cluster:
                 self.api.forget_kinds()
                 self.await_addon(addon)
 
-    def await_addon(self, addon: Addon) -> None:
+    def await_addon(self, addon: Installer) -> None:
         self.wait_for(functools.partial(addon.ready, self), f"{addon.name} to be ready", START_SECONDS)
         addon.end_old_lease(self)
         if canary := addon.canary(self, canary_name()):

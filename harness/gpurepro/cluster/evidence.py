@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gpurepro.addons.base import CANARY_PREFIX
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.redaction import redacted, redacted_values, secret_values, shown_objects, stack_secrets
 from gpurepro.errors import BadInput, GpureproError
-from gpurepro.kube import kinds
+from gpurepro.install.base import CANARY_PREFIX
 from gpurepro.kube.api import Api, ApiError
 from gpurepro.kube.manifests import parse_objects
+from gpurepro.model import kinds
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.stack import Stack

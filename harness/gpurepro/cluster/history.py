@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from gpurepro.addons.base import CANARY_PREFIX
 from gpurepro.backends.base import Backend
-from gpurepro.kube.kinds import EVENT, POD
+from gpurepro.install.base import CANARY_PREFIX
+from gpurepro.model.kinds import EVENT, POD
 from gpurepro.objects import Obj, dig, name_of, uid_of
 
 

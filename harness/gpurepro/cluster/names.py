@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gpurepro.addons.base import CANARY_PREFIX
+from gpurepro.install.base import CANARY_PREFIX
 from gpurepro.kube.waiting import COMPONENT, OBJECT, WORKLOAD, Sought
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 from gpurepro.text import unknown

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gpurepro.addons.installing.tags import check_tags
 from gpurepro.addons.registry import known_addons, recipe_of
 from gpurepro.artifacts import Artifacts
 from gpurepro.artifacts.tools import Need
@@ -13,8 +12,9 @@ from gpurepro.backends.nodes import DEFAULT_POOLS
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.folders import scratch_folder
 from gpurepro.errors import BadInput
-from gpurepro.kube.kinds import SERVICE_ACCOUNT
+from gpurepro.install.tags import check_tags
 from gpurepro.kube.waiting import START_SECONDS, seen
+from gpurepro.model.kinds import SERVICE_ACCOUNT
 from gpurepro.objects import describe
 from gpurepro.stack import KUBERNETES, Stack, with_settings
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Protocol
 
-from gpurepro.addons.base import Addon
 from gpurepro.cluster.census import Census
 from gpurepro.cluster.work_queues import Backlog
+from gpurepro.install.base import Installer
 from gpurepro.kube.timers import Timer, kubernetes_timers, node_work
 from gpurepro.kube.waiting import Check, Observation, absent, seen, unless_refused
 from gpurepro.objects import describe
@@ -35,7 +35,7 @@ class Controlled(Protocol):
     """A cluster, as the proof sees it."""
 
     @property
-    def addons(self) -> Sequence[Addon]: ...
+    def addons(self) -> Sequence[Installer]: ...
 
     def census(self) -> Census: ...
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from gpurepro.addons.base import Addon, Site
+from gpurepro.install.base import ClusterAccess, Installer
 from gpurepro.kube.status import is_running
 
 _TAKEN = "workqueue_queue_duration_seconds_count"
@@ -28,13 +28,13 @@ class Backlog:
     """The scheduler will try a pod again. It does that for ever with a gang that does not fit."""
 
 
-def backlog(site: Site, addons: list[Addon]) -> Backlog:
-    metrics = site.backend.control_plane_metrics(_FAMILIES) or {"the control plane": ""}
+def backlog(cluster: ClusterAccess, addons: list[Installer]) -> Backlog:
+    metrics = cluster.backend.control_plane_metrics(_FAMILIES) or {"the control plane": ""}
     passed_over = {name: _without_workers(text) for name, text in metrics.items()}
     for addon in addons:
-        for pod, port in addon.metrics_ports(site):
+        for pod, port in addon.metrics_ports(cluster):
             if is_running(pod):
-                metrics[addon.name] = site.backend.pod_metrics(pod, port, _FAMILIES)
+                metrics[addon.name] = cluster.backend.pod_metrics(pod, port, _FAMILIES)
                 passed_over[addon.name] = addon.stopped_queues
     busy = [
         f"{name}'s queue {queue}"

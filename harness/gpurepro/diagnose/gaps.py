@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gpurepro.addons.kueue.signs.objects import KUEUE
+from gpurepro.addons.lws.signs.objects import LWS
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.signs import Case
-from gpurepro.signs.kueue.objects import KUEUE
-from gpurepro.signs.lws.objects import LWS
 from gpurepro.stack import KUBERNETES
 
 

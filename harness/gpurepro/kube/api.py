@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from gpurepro.kube.connection import JSON, ApiError, Connection
-from gpurepro.kube.kinds import Kind
+from gpurepro.model.kinds import Kind
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 
 __all__ = ["Api", "ApiError", "NotServed"]

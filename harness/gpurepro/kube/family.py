@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from gpurepro.kube.api import Api
-from gpurepro.kube.kinds import POD, REPLICA_SET, STATEFUL_SET
+from gpurepro.model.kinds import POD, REPLICA_SET, STATEFUL_SET
 from gpurepro.objects import Obj, dig, uid_of
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from gpurepro.kube.kinds import JOB, POD
+from gpurepro.model.kinds import JOB, POD
 from gpurepro.objects import Obj, condition, describe, dig, is_deleting, is_true, uid_of
 
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 10, 600

@@ -15,7 +15,7 @@ from gpurepro.cluster.checks import (
     running,
 )
 from gpurepro.kube.waiting import Check, Observation, absent, occurred, seen
-from gpurepro.kube.workloads import GPU, deployment, job, pod, pod_group, pod_limit
+from gpurepro.model.builders import GPU, deployment, job, pod, pod_group, pod_limit
 from gpurepro.scenario import gangs, pages
 from gpurepro.scenario.declaration import Affected, Scenario, UpgradeFrom
 from gpurepro.scenario.pages import Page

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import ClassVar, Literal
 
-from gpurepro.addons.base import Addon
-from gpurepro.addons.gates import feature_gates
 from gpurepro.backends.base import Capability
 from gpurepro.cluster import Cluster
+from gpurepro.install.base import Installer
+from gpurepro.install.gates import feature_gates
 from gpurepro.kube.waiting import REACT_SECONDS, Check, Observation
 from gpurepro.scenario.pages import Page
 from gpurepro.scenario.remedies import Remedy
@@ -147,7 +147,7 @@ class Scenario(ABC):
         return "bug" if cls.affected else "misconfiguration"
 
     @classmethod
-    def needed_addons(cls) -> list[Addon]:
+    def needed_addons(cls) -> list[Installer]:
         return [module.ADDON for module in cls.needs]
 
     @classmethod

@@ -2,8 +2,8 @@
 
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.checks import has_condition
-from gpurepro.kube.kinds import NODE, POD_GROUP
 from gpurepro.kube.waiting import WORKLOAD, Observation, absent
+from gpurepro.model.kinds import NODE, POD_GROUP
 from gpurepro.objects import dig
 from gpurepro.stack import NodePool, Taint
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from gpurepro.cluster.rest import HORIZON_SECONDS, Clock
+from gpurepro.cluster.timeline import Timeline
 from gpurepro.errors import GpureproError
 from gpurepro.kube.waiting import Check
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.remedies import Remedy
 from gpurepro.scenario.subjects import Struck, Subjects
-from gpurepro.scenario.timeline import Timeline
 from gpurepro.scenario.watching import Look, Looks, Reading, State, Stretch, Watch, read
 from gpurepro.stack import with_settings
 

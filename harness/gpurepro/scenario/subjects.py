@@ -5,9 +5,9 @@ from typing import Any
 
 from gpurepro.cluster import Cluster
 from gpurepro.kube.family import pods_by_root
-from gpurepro.kube.kinds import POD
 from gpurepro.kube.status import is_running
 from gpurepro.kube.templates import is_workload, pod_specs, runs
+from gpurepro.model.kinds import POD
 from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, uid_of
 
 

@@ -1,69 +1,18 @@
-"""Reading customers' objects, whose fields may be missing or of any shape."""
+"""Reading and citing what a dump holds."""
 
 import re
-from collections import Counter
 from datetime import UTC, datetime
-from decimal import ROUND_UP, Decimal
-from fractions import Fraction
-from functools import lru_cache
 
 from gpurepro.dump import Event, Excerpt, Found, Row
+from gpurepro.model.fields import mapping, word
 from gpurepro.objects import Obj, describe, dig
 
-# Kubernetes caps a quantity here, and `1e999999999` would take minutes to turn into a whole number.
-_LARGEST_QUANTITY = 2**63
-_NANO = Decimal("1e-9")
 # A table can have any column, such as one made of environment variables or of images with a registry's password.
 _QUOTED_COLUMNS = {
     *("NAMESPACE", "NAME", "KIND", "READY", "STATUS", "RESTARTS", "AGE", "COMPLETIONS", "ENDPOINTS"),
     *("QUEUE", "QUEUE-NAME", "RESERVED IN", "ADMITTED BY", "ADMITTED", "FINISHED", "REVISION", "CHART"),
 }
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
-
-
-def word(value: object, *path: str | int) -> str:
-    found = dig(value, *path, default="")
-    return "" if isinstance(found, dict | list) else str(found)
-
-
-def mapping(value: object, *path: str | int) -> Obj:
-    found = dig(value, *path)
-    return found if isinstance(found, dict) else {}
-
-
-def items(value: object, *path: str | int) -> list[Obj]:
-    found = dig(value, *path)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
-
-
-def number(value: object, *path: str | int) -> int:
-    text = word(value, *path)
-    return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else 0
-
-
-def quantity(value: object) -> Fraction:
-    """Zero for what is none."""
-    return _quantity(str(value))
-
-
-@lru_cache(maxsize=4096)
-def _quantity(text: str) -> Fraction:
-    from kubernetes.utils import parse_quantity
-
-    try:
-        amount = parse_quantity(text)
-        return Fraction(amount.quantize(_NANO, ROUND_UP)) if abs(amount) <= _LARGEST_QUANTITY else Fraction(0)
-    except (ValueError, ArithmeticError):
-        return Fraction(0)
-
-
-def requests(pod_spec: object, containers: str = "containers") -> Counter[str]:
-    """In thousandths. A limit stands for a request that is left out."""
-    total: Counter[str] = Counter()
-    for container in items(pod_spec, containers):
-        amounts = mapping(container, "resources", "limits") | mapping(container, "resources", "requests")
-        total.update({str(name): int(quantity(amount) * 1000) for name, amount in amounts.items()})
-    return +total
 
 
 def moment(text: str) -> float | None:

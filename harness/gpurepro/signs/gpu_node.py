@@ -5,22 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from gpurepro.dump import Excerpt, Found
+from gpurepro.model.fields import items, number, requests, word
 from gpurepro.objects import dig
 from gpurepro.signs.case import Case
-from gpurepro.signs.complaints import About, Complaint, complaints
-from gpurepro.signs.fields import (
-    annotations,
-    cite,
-    cite_event,
-    cite_row,
-    items,
-    labels,
-    number,
-    owner,
-    phase,
-    requests,
-    word,
-)
+from gpurepro.signs.error_messages import About, Complaint, complaints
+from gpurepro.signs.fields import annotations, cite, cite_event, cite_row, labels, owner, phase
 from gpurepro.signs.model import Basis, Hit, sign
 
 _REFUSED = "UnexpectedAdmissionError"

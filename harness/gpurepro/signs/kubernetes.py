@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gpurepro.objects import dig, is_true
 from gpurepro.signs.case import Case
-from gpurepro.signs.complaints import UNSCHEDULED_POD, Complaint, complaints, quoted
+from gpurepro.signs.error_messages import UNSCHEDULED_POD, Complaint, complaints, quoted
 from gpurepro.signs.fields import cite, cite_row, owner, phase
 from gpurepro.signs.model import Basis, Hit, sign
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain
 
+from gpurepro.model.fields import word
 from gpurepro.objects import Obj
-from gpurepro.signs.fields import word
 
 _Tree = dict[str, "_Tree"]
 # An effect, a key and a value. None stands for any.

@@ -1,1 +1,1 @@
-"""Before an upgrade: a rehearsal, a matrix of versions, and a bisection."""
+"""Upgrading a cluster under the user's workloads, to see what it harms."""

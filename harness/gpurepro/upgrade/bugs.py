@@ -6,10 +6,10 @@ from typing import Any
 
 from gpurepro.results import Acceptance, Outcome, Result
 from gpurepro.results.rehearsal import Concern
-from gpurepro.scenario.accepting import acceptance_of
+from gpurepro.runner.accepting import acceptance_of
+from gpurepro.runner.patches import minor_of
+from gpurepro.runner.request import Target
 from gpurepro.scenario.catalogue import Catalogue
-from gpurepro.scenario.patches import minor_of
-from gpurepro.scenario.request import Target
 from gpurepro.stack import Stack
 
 FROM, TO = "FROM", "TO"

@@ -5,21 +5,21 @@ from pathlib import Path
 
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.evidence import save_evidence
-from gpurepro.cluster.own import OwnManifests, load_manifests, with_fitting_nodes
-from gpurepro.cluster.own.size import check_size
 from gpurepro.cluster.provision import fetched, start
 from gpurepro.cluster.redaction import redacted, redacted_values, secret_values, secrets_hidden, stack_secrets
+from gpurepro.cluster.timeline import Timeline
 from gpurepro.errors import GpureproError
+from gpurepro.replay import OwnManifests, load_manifests, with_fitting_nodes
+from gpurepro.replay.size import check_size
 from gpurepro.results import Run
 from gpurepro.results.files import save_run
 from gpurepro.results.folder import UPGRADE, ResultsFolder
 from gpurepro.results.rehearsal import NOT_COMPARED, Rehearsal
-from gpurepro.scenario.accepting import accept_warnings
+from gpurepro.runner.accepting import accept_warnings
+from gpurepro.runner.request import Request
+from gpurepro.runner.running import run_scenarios
+from gpurepro.runner.session import Session
 from gpurepro.scenario.catalogue import load_catalogue
-from gpurepro.scenario.request import Request
-from gpurepro.scenario.runner import run_scenarios
-from gpurepro.scenario.session import Session
-from gpurepro.scenario.timeline import Timeline
 from gpurepro.stack import NodePool, Stack
 from gpurepro.upgrade.bugs import FROM, bugs_of_other_patches, compare, targets_along
 from gpurepro.upgrade.rehearsal import EVIDENCE, LIMITS, Rehearser

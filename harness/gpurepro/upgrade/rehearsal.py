@@ -5,23 +5,23 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpurepro.addons.installing.controller import SELECTOR_REFUSED
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.evidence import save_evidence
-from gpurepro.cluster.own import Deployed, OwnManifests, deploy
-from gpurepro.cluster.own.deploying import apply_all, apply_surroundings
-from gpurepro.cluster.own.loading import identity
-from gpurepro.cluster.own.settling import NoRest, settle, settle_after_freeing, those_running, why_not_running
 from gpurepro.cluster.redaction import redacted
 from gpurepro.cluster.rest import HORIZON_SECONDS
+from gpurepro.cluster.timeline import Timeline
 from gpurepro.errors import ComponentDied, GpureproError, NotApplicable, NotWritten
+from gpurepro.install.controller import SELECTOR_REFUSED
 from gpurepro.kube.api import ApiError, NotServed
-from gpurepro.kube.kinds import CRD, Kind
 from gpurepro.kube.templates import is_workload, replicas
+from gpurepro.model.kinds import CRD, Kind
 from gpurepro.objects import Obj, describe
+from gpurepro.replay import Deployed, OwnManifests, deploy
+from gpurepro.replay.deploying import apply_all, apply_surroundings
+from gpurepro.replay.loading import identity
+from gpurepro.replay.settling import NoRest, settle, settle_after_freeing, those_running, why_not_running
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.rehearsal import ChangedDefault, Concern, Rehearsal
-from gpurepro.scenario.timeline import Timeline
 from gpurepro.stack import Stack
 from gpurepro.upgrade.snapshot import Snapshot, effective_configs, unmigrated_definitions, unserved_stored_versions
 

@@ -2,7 +2,7 @@
 
 from gpurepro.addons import kueue, lws
 from gpurepro.cluster import Cluster
-from gpurepro.kube.workloads import deployment, job, stateful_set
+from gpurepro.model.builders import deployment, job, stateful_set
 from gpurepro.objects import Obj
 
 

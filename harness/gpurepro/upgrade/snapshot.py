@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gpurepro.addons.base import CANARY_PREFIX
 from gpurepro.cluster import Cluster
 from gpurepro.errors import GpureproError
+from gpurepro.install.base import CANARY_PREFIX
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.family import family_of, owned_objects
-from gpurepro.kube.kinds import CRD, POD, Kind
 from gpurepro.kube.status import restarts
-from gpurepro.kube.workloads import REAL_NODE_LABEL
+from gpurepro.model.builders import REAL_NODE_LABEL
+from gpurepro.model.kinds import CRD, POD, Kind
 from gpurepro.objects import Obj, describe, dig, is_deleting, name_of, qualified_name, uid_of
 from gpurepro.results.rehearsal import ChangedDefault, Concern
 

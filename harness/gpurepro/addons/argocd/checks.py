@@ -3,34 +3,34 @@
 import re
 
 from gpurepro.addons.argocd.application import NAME, current, head
-from gpurepro.addons.base import Site
+from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.waiting import Observation
 from gpurepro.objects import Obj, dig, name_of
 
 
-def synced(site: Site) -> Observation:
+def synced(cluster: ClusterAccess) -> Observation:
     """To the newest commit."""
-    app = current(site)
-    return Observation(_compared(app) == ("Synced", head(site)), summary(app))
+    app = current(cluster)
+    return Observation(_compared(app) == ("Synced", head(cluster)), summary(app))
 
 
-def retrying(site: Site, because: str) -> Observation:
-    app = _between_attempts(site)
+def retrying(cluster: ClusterAccess, because: str) -> Observation:
+    app = _between_attempts(cluster)
     return Observation(_phase(app) == "Running" and _failed_with(app, because), summary(app))
 
 
-def gave_up(site: Site, because: str) -> Observation:
-    app = _between_attempts(site)
+def gave_up(cluster: ClusterAccess, because: str) -> Observation:
+    app = _between_attempts(cluster)
     stuck = _phase(app) == "Failed" and _compared(app)[0] != "Synced"
     return Observation(stuck and _failed_with(app, because), summary(app))
 
 
-def drifts(site: Site, resource: str) -> Observation:
+def drifts(cluster: ClusterAccess, resource: str) -> Observation:
     """Only this resource, such as `ClusterQueue/team`, differs from a commit that was synced and then healed.
 
     Any Application is briefly OutOfSync after a first sync, so it takes the second to show that syncing does not help.
     """
-    app, newest = _between_attempts(site), head(site)
+    app, newest = _between_attempts(cluster), head(cluster)
     state = dig(app, "status", "operationState")
     healed = dig(state, "operation", "sync", "autoHealAttemptsCount", default=0) > 0
     applied = _phase(app) == "Succeeded" and dig(state, "syncResult", "revision") == newest
@@ -38,8 +38,8 @@ def drifts(site: Site, resource: str) -> Observation:
     return Observation(healed and applied and differs, summary(app))
 
 
-def self_heals(site: Site) -> Observation:
-    on = dig(current(site), "spec", "syncPolicy", "automated", "selfHeal", default=False)
+def self_heals(cluster: ClusterAccess) -> Observation:
+    on = dig(current(cluster), "spec", "syncPolicy", "automated", "selfHeal", default=False)
     return Observation(on, f"selfHeal is {'on' if on else 'off'}")
 
 
@@ -55,18 +55,18 @@ def summary(app: Obj) -> str:
     return "; ".join([text, *(each["message"] for each in dig(app, "status", "conditions", default=[]))])
 
 
-def _between_attempts(site: Site) -> Obj:
+def _between_attempts(cluster: ClusterAccess) -> Obj:
     """Each attempt first wipes the result of the one before, which must not be taken for a recovery."""
     app: Obj = {}
 
     def at_rest() -> Observation:
         nonlocal app
-        app = current(site)
+        app = current(cluster)
         under_way = _phase(app) == "Running" and not dig(app, "status", "operationState", "finishedAt")
         wiped = "operation" in app and not _phase(app)
         return Observation(not under_way and not wiped, summary(app))
 
-    site.wait_for(at_rest, "Argo CD to finish a sync attempt")
+    cluster.wait_for(at_rest, "Argo CD to finish a sync attempt")
     return app
 
 

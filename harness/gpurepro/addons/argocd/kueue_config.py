@@ -3,7 +3,7 @@
 from typing import Any
 
 from gpurepro.addons import kueue
-from gpurepro.addons.base import Site
+from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.waiting import Observation, absent
 from gpurepro.objects import Obj, merged
@@ -17,30 +17,30 @@ QUEUE_DEFAULTS: Obj = {
 }
 
 
-def queues(site: Site, **spec: Any) -> list[Obj]:
+def queues(cluster: ClusterAccess, **spec: Any) -> list[Obj]:
     """A flavor, a ClusterQueue with these fields added to its spec as they are, and a LocalQueue."""
-    bare_flavor = merged(kueue.flavor(site), {"spec": None})
-    return [bare_flavor, merged(kueue.cluster_queue(site), {"spec": spec}), kueue.local_queue(site)]
+    bare_flavor = merged(kueue.flavor(cluster), {"spec": None})
+    return [bare_flavor, merged(kueue.cluster_queue(cluster), {"spec": spec}), kueue.local_queue(cluster)]
 
 
-def stop_kueue(site: Site) -> None:
+def stop_kueue(cluster: ClusterAccess) -> None:
     """Leaves it as on a first install: webhooks registered, and no pod behind them."""
 
     def refused() -> Observation:
         try:
-            site.api.create(kueue.flavor(site, "probe"), dry_run=True)
+            cluster.api.create(kueue.flavor(cluster, "probe"), dry_run=True)
         except ApiError as error:
             return Observation("no endpoints available" in str(error), str(error))
         return absent("it still answers")
 
-    _scale_kueue(site, 0)
-    site.wait_for(refused, "Kueue's webhook to have no endpoints")
-    site.wait_for(lambda: Observation(not kueue.controller_pods(site), "it is there"), "Kueue's pod to go")
+    _scale_kueue(cluster, 0)
+    cluster.wait_for(refused, "Kueue's webhook to have no endpoints")
+    cluster.wait_for(lambda: Observation(not kueue.controller_pods(cluster), "it is there"), "Kueue's pod to go")
 
 
-def start_kueue(site: Site) -> None:
-    _scale_kueue(site, 1)
+def start_kueue(cluster: ClusterAccess) -> None:
+    _scale_kueue(cluster, 1)
 
 
-def _scale_kueue(site: Site, replicas: int) -> None:
-    site.api.patch(kueue.ADDON.deployment(site), {"spec": {"replicas": replicas}}, subresource="scale")
+def _scale_kueue(cluster: ClusterAccess, replicas: int) -> None:
+    cluster.api.patch(kueue.ADDON.deployment(cluster), {"spec": {"replicas": replicas}}, subresource="scale")

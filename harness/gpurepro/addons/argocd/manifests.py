@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from gpurepro.addons.argocd import repository
 from gpurepro.addons.argocd.repository import NAMESPACE
-from gpurepro.kube import kinds
-from gpurepro.kube.workloads import place_on_real_node
+from gpurepro.model import kinds
+from gpurepro.model.builders import place_on_real_node
 from gpurepro.objects import Obj
 
 NAME = "argocd"

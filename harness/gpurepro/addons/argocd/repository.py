@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from gpurepro.kube.kinds import CONFIG_MAP
+from gpurepro.model.kinds import CONFIG_MAP
 from gpurepro.objects import Obj
 
 NAMESPACE = "argocd"

@@ -1,14 +1,5 @@
 """Kueue: its install, builders and checks."""
 
-from gpurepro.addons.kueue.addon import (
-    ADDON,
-    all_namespaces_but,
-    controller_pods,
-    fair_sharing,
-    pods_ready_timeout,
-    transformation,
-    unless_configured,
-)
 from gpurepro.addons.kueue.builders import (
     PRIORITY_LABEL,
     QUEUE_LABEL,
@@ -33,6 +24,15 @@ from gpurepro.addons.kueue.checks import (
     unmanaged,
     v1beta1_patch,
     workload_of,
+)
+from gpurepro.addons.kueue.install import (
+    ADDON,
+    all_namespaces_but,
+    controller_pods,
+    fair_sharing,
+    pods_ready_timeout,
+    transformation,
+    unless_configured,
 )
 
 __all__ = [

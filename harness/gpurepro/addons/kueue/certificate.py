@@ -6,10 +6,10 @@ Making one takes it seconds, as it writes the authority into five CRDs, three ti
 import base64
 import copy
 
-from gpurepro.addons.base import Site
-from gpurepro.addons.installing.edits import manager_container, with_config
 from gpurepro.backends.base import Capability
-from gpurepro.kube.kinds import SECRET
+from gpurepro.install.base import ClusterAccess
+from gpurepro.install.edits import manager_container, with_config
+from gpurepro.model.kinds import SECRET
 from gpurepro.objects import Obj, dig, namespace_of
 
 EDIT = "a certificate supplied by gpurepro, with internalCertManagement off"
@@ -20,14 +20,14 @@ _SECRET, _VOLUME, _SERVICE = "kueue-webhook-server-cert", "cert", "kueue-webhook
 _METRICS, _VISIBILITY = "/etc/kueue/metrics/certs", "/visibility"
 
 
-def can_supply(site: Site) -> bool:
+def can_supply(cluster: ClusterAccess) -> bool:
     """Only to the release's own manifests, and never against a setting of the user's."""
-    spec = site.stack.addons["kueue"]
+    spec = cluster.stack.addons["kueue"]
     return (
         spec.quick_start
         and not (spec.helm or spec.manifests or spec.config_file or _SETTING in spec.config)
-        and site.stack.version("kueue").within(_RELEASES)
-        and Capability.CERTIFICATE in site.backend.capabilities
+        and cluster.stack.version("kueue").within(_RELEASES)
+        and Capability.CERTIFICATE in cluster.backend.capabilities
     )
 
 
@@ -35,12 +35,12 @@ def is_supplied(deployment: Obj) -> bool:
     return any(mount["mountPath"] == _METRICS for mount in manager_container(deployment).get("volumeMounts", ()))
 
 
-def supplied(site: Site, objects: list[Obj]) -> list[Obj]:
+def supplied(cluster: ClusterAccess, objects: list[Obj]) -> list[Obj]:
     def edited(obj: Obj) -> Obj:
         if manager_container(obj):
             return _mounting_it(obj)
         if (obj["kind"], dig(obj, "metadata", "name")) == (SECRET.kind, _SECRET):
-            files = site.backend.webhook_certificate(f"{_SERVICE}.{namespace_of(obj)}.svc")
+            files = cluster.backend.webhook_certificate(f"{_SERVICE}.{namespace_of(obj)}.svc")
             return obj | {"data": {name: base64.b64encode(text.encode()).decode() for name, text in files.items()}}
         return with_config(obj, {_SETTING: {"enable": False}})
 

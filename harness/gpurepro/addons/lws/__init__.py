@@ -1,6 +1,5 @@
 """LeaderWorkerSet: its install, builders and checks."""
 
-from gpurepro.addons.lws.addon import ADDON, GANG_GATE, GANG_PROVIDER, NATIVE_GANGS, annotate_crd, chart_crds
 from gpurepro.addons.lws.builders import CRD_NAME, KIND, PREFIX, leader_worker_set
 from gpurepro.addons.lws.checks import (
     ROLLS_EVERY_GROUP,
@@ -13,6 +12,7 @@ from gpurepro.addons.lws.checks import (
     spared,
     workers_lead_groups,
 )
+from gpurepro.addons.lws.install import ADDON, GANG_GATE, GANG_PROVIDER, NATIVE_GANGS, annotate_crd, chart_crds
 from gpurepro.addons.lws.permissions import allow_creating, forbid_creating
 
 __all__ = [

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, Unpack
 
-from gpurepro.kube.kinds import Kind
-from gpurepro.kube.workloads import PodOptions, pod_template
+from gpurepro.model.builders import PodOptions, pod_template
+from gpurepro.model.kinds import Kind
 from gpurepro.objects import Obj
 
 KIND = Kind("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet")

@@ -1,34 +1,34 @@
 """What the controller's service account may create among Kubernetes' scheduling objects."""
 
-from gpurepro.addons.base import Site
-from gpurepro.addons.lws.addon import ADDON
-from gpurepro.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, POD_GROUP, Kind
+from gpurepro.addons.lws.install import ADDON
+from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.waiting import Observation
+from gpurepro.model.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, POD_GROUP, Kind
 from gpurepro.objects import Obj, namespace_of
 
 _REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview")
 
 
-def forbid_creating(site: Site, *resources: str) -> None:
+def forbid_creating(cluster: ClusterAccess, *resources: str) -> None:
     """Only that verb goes: a controller that could not watch them would not start."""
-    account = _account(site)
-    for binding in site.api.list(CLUSTER_ROLE_BINDING):
+    account = _account(cluster)
+    for binding in cluster.api.list(CLUSTER_ROLE_BINDING):
         if account in (binding.get("subjects") or ()):
-            role = site.api.get(CLUSTER_ROLE, binding["roleRef"]["name"])
-            site.api.patch(
+            role = cluster.api.get(CLUSTER_ROLE, binding["roleRef"]["name"])
+            cluster.api.patch(
                 role, {"rules": [part for rule in role["rules"] for part in without_create(rule, resources)]}
             )
     for resource in resources:
-        _await_access(site, resource, allowed=False)
+        _await_access(cluster, resource, allowed=False)
 
 
-def allow_creating(site: Site, resource: str) -> None:
+def allow_creating(cluster: ClusterAccess, resource: str) -> None:
     name = f"lws-create-{resource}"
     rule = {"apiGroups": [POD_GROUP.group], "resources": [resource], "verbs": ["create"]}
     role = {"apiGroup": CLUSTER_ROLE.group, "kind": CLUSTER_ROLE.kind, "name": name}
-    site.create(CLUSTER_ROLE.new(name, rules=[rule]))
-    site.create(CLUSTER_ROLE_BINDING.new(name, roleRef=role, subjects=[_account(site)]))
-    _await_access(site, resource, allowed=True)
+    cluster.create(CLUSTER_ROLE.new(name, rules=[rule]))
+    cluster.create(CLUSTER_ROLE_BINDING.new(name, roleRef=role, subjects=[_account(cluster)]))
+    _await_access(cluster, resource, allowed=True)
 
 
 def without_create(rule: Obj, resources: tuple[str, ...]) -> list[Obj]:
@@ -46,19 +46,19 @@ def without_create(rule: Obj, resources: tuple[str, ...]) -> list[Obj]:
     return [part for part in parts if part["resources"] and part["verbs"]]
 
 
-def _account(site: Site) -> Obj:
-    deployment = ADDON.deployment(site)
+def _account(cluster: ClusterAccess) -> Obj:
+    deployment = ADDON.deployment(cluster)
     name = deployment["spec"]["template"]["spec"]["serviceAccountName"]
     return {"kind": "ServiceAccount", "name": name, "namespace": namespace_of(deployment)}
 
 
-def _await_access(site: Site, resource: str, *, allowed: bool) -> None:
+def _await_access(cluster: ClusterAccess, resource: str, *, allowed: bool) -> None:
     """The API server's authorizer learns of a change a moment after it is stored."""
-    user = "system:serviceaccount:{namespace}:{name}".format(**_account(site))
+    user = "system:serviceaccount:{namespace}:{name}".format(**_account(cluster))
     asked = {"verb": "create", "group": POD_GROUP.group, "resource": resource, "namespace": "default"}
 
     def in_force() -> Observation:
-        may = site.api.create(_REVIEW.new("", spec={"user": user, "resourceAttributes": asked}))["status"]["allowed"]
+        may = cluster.api.create(_REVIEW.new("", spec={"user": user, "resourceAttributes": asked}))["status"]["allowed"]
         return Observation(may == allowed, f"{user} {'may' if may else 'may not'} create {resource}")
 
-    site.wait_for(in_force, "the change of permissions to take effect")
+    cluster.wait_for(in_force, "the change of permissions to take effect")

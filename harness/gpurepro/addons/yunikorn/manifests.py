@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from gpurepro.errors import BadInput
-from gpurepro.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SERVICE_ACCOUNT
-from gpurepro.kube.workloads import place_on_real_node
+from gpurepro.model.builders import place_on_real_node
+from gpurepro.model.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SERVICE_ACCOUNT
 from gpurepro.objects import Obj
 from gpurepro.yamlfile import parse_documents
 

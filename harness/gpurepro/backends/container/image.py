@@ -57,8 +57,8 @@ def image_archive(artifacts: Artifacts) -> ImageArchive:
         with activity("assembling the sandbox's image (conda, pypi)"), tempfile.TemporaryDirectory(dir=into) as scratch:
             prefix = Path(scratch)
             conda.install(packages, platform, prefix)
-            site = prefix / "lib" / f"python{_PYTHON}" / "site-packages"
-            install_wheels(wheels, site, python=_PYTHON, platform=platform, glibc=_GLIBC)
+            cluster = prefix / "lib" / f"python{_PYTHON}" / "site-packages"
+            install_wheels(wheels, cluster, python=_PYTHON, platform=platform, glibc=_GLIBC)
             _pack(prefix, into / "root.tar")
         (into / "sha256").write_text(file_digest(into / "root.tar"))
 

@@ -6,9 +6,9 @@ import yaml
 
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.artifacts.release.settings import Settings
-from gpurepro.kube.kinds import DEPLOYMENT
 from gpurepro.kube.manifests import kustomize, parse_objects
-from gpurepro.kube.workloads import REAL_NODE_LABEL, place_on_real_node
+from gpurepro.model.builders import REAL_NODE_LABEL, place_on_real_node
+from gpurepro.model.kinds import DEPLOYMENT
 from gpurepro.objects import Obj
 from gpurepro.paths import CLUSTERS
 from gpurepro.stack import KubernetesSpec

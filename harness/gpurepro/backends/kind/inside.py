@@ -5,10 +5,10 @@ from contextlib import suppress
 from gpurepro.backends.base import Backend, Death
 from gpurepro.backends.kind.config import kwok_objects, kwok_stages
 from gpurepro.kube.api import Api, ApiError
-from gpurepro.kube.kinds import CRD, DAEMON_SET, DEPLOYMENT, NODE, POD, Kind
 from gpurepro.kube.status import rolled_out
 from gpurepro.kube.waiting import START_SECONDS, Observation
-from gpurepro.kube.workloads import REAL_NODE_LABEL, REAL_NODE_TAINT
+from gpurepro.model.builders import REAL_NODE_LABEL, REAL_NODE_TAINT
+from gpurepro.model.kinds import CRD, DAEMON_SET, DEPLOYMENT, NODE, POD, Kind
 from gpurepro.objects import Obj, dig, name_of, namespace_of, qualified_name
 from gpurepro.text import tail
 

@@ -16,8 +16,8 @@ from gpurepro.backends.sandbox.credentials import Credentials
 from gpurepro.backends.supervisor.layout import API_PORT, ARTIFACTS
 from gpurepro.errors import ComponentDied, GpureproError
 from gpurepro.kube.api import Api, ApiError
-from gpurepro.kube.kinds import CRD, SERVICE, Kind
 from gpurepro.kube.waiting import START_SECONDS, seen
+from gpurepro.model.kinds import CRD, SERVICE, Kind
 from gpurepro.objects import Obj, describe, uid_of
 from gpurepro.paths import CLUSTERS
 from gpurepro.stack import KubernetesSpec

@@ -2,7 +2,7 @@
 
 from gpurepro.backends.nodes import KWOK_ANNOTATION
 from gpurepro.backends.supervisor.layout import API_ADDRESS, API_PORT, CRI_SOCKET, ETCD_PORT, NODE_ADDRESS, NODE_NAME
-from gpurepro.kube.workloads import REAL_NODE_LABEL, REAL_NODE_TAINT
+from gpurepro.model.builders import REAL_NODE_LABEL, REAL_NODE_TAINT
 from gpurepro.stack import KubernetesSpec
 
 PKI = "/run/pki"

@@ -1,0 +1,129 @@
+"""Where Kueue comes from, how it is known to work, and its configuration across releases."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import ClassVar
+
+from gpurepro.addons.kueue import certificate
+from gpurepro.addons.kueue.builders import cluster_queue, flavor, kind_of, local_queue
+from gpurepro.errors import NotApplicable
+from gpurepro.install.base import Canary, ClusterAccess
+from gpurepro.install.controller import Controller
+from gpurepro.install.gates import feature_gates
+from gpurepro.install.recipes import recipes
+from gpurepro.kube.status import condition_state
+from gpurepro.kube.timers import Timer, seconds_of
+from gpurepro.kube.waiting import Observation
+from gpurepro.model.builders import pod_template
+from gpurepro.model.kinds import Kind
+from gpurepro.objects import Obj, describe, dig, is_true, namespace_of
+from gpurepro.stack import Stack
+from gpurepro.text import read_text
+
+# The asset was renamed in 0.12.3, and on the older branch in 0.11.7.
+_OLDER_CHARTS = {
+    ">=0.4.1,<0.11.7": "kueue-chart-v{version}.tgz",
+    ">=0.11.7,<0.12": "kueue-{version}.tgz",
+    ">=0.12,<0.12.3": "kueue-chart-v{version}.tgz",
+}
+
+
+class Kueue(Controller):
+    name = "kueue"
+    kubernetes: ClassVar = {">=0": ">=1.29"}
+    guards_workloads = True
+    stopped_queues = frozenset({"cert-rotator-bootstrap"})
+    repository = "registry.k8s.io/kueue/kueue"
+    recipe, manifests, chart = recipes(
+        "kueue", main="cmd/kueue", chart="kueue-{version}.tgz", chart_from="0.12.3", older_charts=_OLDER_CHARTS
+    )
+
+    def canary(self, cluster: ClusterAccess, name: str) -> Canary:
+        """A Workload's admission takes the webhook, the controllers and a scheduling cycle."""
+        namespace, amount = namespace_of(self.deployment(cluster)), {"gpurepro.io/canary": 1}
+        pod_sets = [{"name": "main", "count": 1, "template": {"spec": pod_template(name, resources=amount)["spec"]}}]
+        workload = kind_of(cluster, "Workload").new(name, namespace, spec={"queueName": name, "podSets": pod_sets})
+        queues = [
+            flavor(cluster, name),
+            cluster_queue(cluster, name, gpus=0, quota=amount, flavors=[name]),
+            local_queue(cluster, name, cluster_queue=name, namespace=namespace),
+        ]
+
+        def admitted() -> Observation:
+            current = cluster.api.current(workload) or workload
+            return Observation(is_true(current, "QuotaReserved"), condition_state(current, "QuotaReserved"))
+
+        return Canary([*queues, workload], admitted)
+
+    def batch_seconds(self, cluster: ClusterAccess) -> float:
+        gates = feature_gates(cluster.stack.addons[self.name], cluster.artifacts)
+        return 10 if gates.get("SchedulerLongRequeueInterval") else 0
+
+    def timers(self, objects: Sequence[Obj]) -> Iterator[Timer]:
+        for workload in filter(_is_workload, objects):
+            if due := dig(workload, "status", "requeueState", "requeueAt"):
+                yield Timer(f"{describe(workload)} is queued again", seconds_of(due))
+
+    def queued(self, objects: Sequence[Obj]) -> set[str]:
+        active = [obj for obj in objects if _is_workload(obj) and dig(obj, "spec", "active", default=True)]
+        return {owner["uid"] for obj in active for owner in dig(obj, "metadata", "ownerReferences", default=[])}
+
+    def _further_edits(self, cluster: ClusterAccess, objects: list[Obj], replacing: Obj | None) -> list[Obj]:
+        # Once Kueue has made its own, its webhooks trust no other.
+        if not certificate.can_supply(cluster) or (replacing and not certificate.is_supplied(replacing)):
+            return objects
+        cluster.edits.append(f"{self.name}: {certificate.EDIT}")
+        return certificate.supplied(cluster, objects)
+
+
+ADDON = Kueue()
+
+
+def controller_pods(cluster: ClusterAccess) -> list[Obj]:
+    return ADDON.pods(cluster)
+
+
+def pods_ready_timeout(timeout: str) -> Callable[[Stack], Obj]:
+    """A value for `kueue.config.waitForPodsReady` that requeues an evicted Job within seconds."""
+    backoff = {"backoffBaseSeconds": 1, "backoffMaxSeconds": 1}
+    return lambda stack: _switched_on(
+        stack, {"timeout": timeout, "blockAdmission": False, "requeuingStrategy": backoff}
+    )
+
+
+def fair_sharing(stack: Stack) -> Obj:
+    """A value for `kueue.config.fairSharing`."""
+    return _switched_on(stack, {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]})
+
+
+def all_namespaces_but(*names: str) -> Callable[[Stack], Obj]:
+    """A value for `kueue.config.managedJobsNamespaceSelector`. Kueue insists on leaving out its own, too."""
+
+    def selector(stack: Stack) -> Obj:
+        values = ["kube-system", ADDON.namespace(stack.addons["kueue"]), *names]
+        return {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": values}]}
+
+    return selector
+
+
+def transformation(resource: str, *, into: str, times: int) -> list[Obj]:
+    """A value for `kueue.config.resources.transformations`."""
+    return [{"input": resource, "strategy": "Retain", "outputs": {into: str(times)}}]
+
+
+def unless_configured(cluster: ClusterAccess, setting: str) -> None:
+    """Makes a scenario not applicable where the running controller has that setting on."""
+    if (ADDON.effective_config(cluster) or {}).get(setting):
+        raise NotApplicable(f"Kueue runs with {setting}")
+
+
+def _is_workload(obj: Obj) -> bool:
+    return (Kind.of(obj).group, obj["kind"]) == ("kueue.x-k8s.io", "Workload")
+
+
+def _switched_on(stack: Stack, section: Obj) -> Obj:
+    """v1beta1 needs `enable`, and v1beta2 refuses it."""
+    spec = stack.addons["kueue"]
+    file = spec.config_file or spec.manifests
+    own = read_text(file, limit_mib=64) if file and file.is_file() else str(spec.helm)
+    old = "config.kueue.x-k8s.io/v1beta1" in own or stack.version("kueue").within("<0.15")
+    return {"enable": True, **section} if old else section

@@ -1,0 +1,64 @@
+"""Kueue's objects, and how they refer to each other."""
+
+from collections import defaultdict
+
+from gpurepro.dump import Found
+from gpurepro.model.fields import items, word
+from gpurepro.objects import Obj, is_deleting, is_true
+from gpurepro.signs.case import Case
+from gpurepro.signs.error_messages import has_quota
+from gpurepro.signs.fields import owner
+
+GROUP = "kueue.x-k8s.io"
+QUEUE_LABEL = f"{GROUP}/queue-name"
+KUEUE = (
+    r"kueue|cluster ?queue|local ?queue|resource ?flavor|QuotaReserved|RESERVED IN|ADMITTED BY"
+    r"|couldn.t assign flavors|WorkloadPriorityClass"
+)
+GPU = r"gpu|nvidia|accelerator"
+WAITING = "a waiting Workload"
+"""The subject of a ticket's hits, where no object tells one Workload from another."""
+
+
+def in_play(case: Case) -> bool:
+    return case.mentions(KUEUE) or any(table.kind == "Workload" for table in case.dump.tables)
+
+
+def workloads(case: Case) -> list[Found]:
+    return case.dump.of_kind("Workload", GROUP)
+
+
+def holds_quota(workload: Found) -> bool:
+    return has_quota(workload.obj) and not is_true(workload.obj, "Finished") and not is_deleting(workload.obj)
+
+
+def workloads_by_owner(case: Case) -> dict[tuple[str, str, str], Found]:
+    return {(each.namespace, *owner(each)): each for each in sorted(workloads(case), key=holds_quota)}
+
+
+def holders_by_queue(case: Case) -> dict[str, list[Found]]:
+    holders = defaultdict(list)
+    for workload in filter(holds_quota, workloads(case)):
+        holders[queue_of(case, workload)].append(workload)
+    return holders
+
+
+def queue_of(case: Case, workload: Found) -> str:
+    """Its ClusterQueue's name; or its LocalQueue's, with the namespace, if the dump does not link the two."""
+    name = word(workload.obj, "spec", "queueName")
+    local = case.named("LocalQueue", workload.namespace, name)
+    return word(local.obj, "spec", "clusterQueue") if local else name and f"{workload.namespace}/{name}"
+
+
+def flavors_of(cluster_queue: Found) -> list[Obj]:
+    groups = items(cluster_queue.obj, "spec", "resourceGroups")
+    return [flavor for group in groups for flavor in items(group, "flavors")]
+
+
+def tolerates(tolerations: list[Obj], taint: Obj) -> bool:
+    return any(
+        word(each, "key") in ("", word(taint, "key"))
+        and word(each, "effect") in ("", word(taint, "effect"))
+        and (each.get("operator") == "Exists" or word(each, "value") == word(taint, "value"))
+        for each in tolerations
+    )

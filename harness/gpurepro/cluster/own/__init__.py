@@ -1,7 +1,0 @@
-"""The user's own manifests, brought to run on a cluster that lacks their surroundings."""
-
-from gpurepro.cluster.own.deploying import Deployed, deploy
-from gpurepro.cluster.own.loading import OwnManifests, load_manifests
-from gpurepro.cluster.own.pools import with_fitting_nodes
-
-__all__ = ["Deployed", "OwnManifests", "deploy", "load_manifests", "with_fitting_nodes"]

@@ -1,0 +1,132 @@
+"""What an add-on provides, and what it may use of a cluster."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+from gpurepro.artifacts import Artifacts, Recipe
+from gpurepro.artifacts.tools import Need
+from gpurepro.backends.base import Backend
+from gpurepro.kube.api import Api
+from gpurepro.kube.timers import Timer
+from gpurepro.kube.waiting import REACT_SECONDS, Check, Observation
+from gpurepro.objects import Obj
+from gpurepro.stack import AddonSpec, Stack
+from gpurepro.versions import Version
+
+CANARY_PREFIX = "gpurepro-canary"
+
+
+class ClusterAccess(Protocol):
+    """A cluster, as the add-ons see it."""
+
+    stack: Stack
+    backend: Backend
+    artifacts: Artifacts
+    edits: list[str]
+    cleanup: ExitStack
+
+    @property
+    def api(self) -> Api: ...
+
+    @property
+    def folder(self) -> Path: ...
+
+    def wait_for(self, check: Check, what: str, timeout: float = REACT_SECONDS) -> Observation: ...
+
+    def create(self, obj: Obj) -> Obj: ...
+
+    def await_next_second(self) -> None: ...
+
+    def attach(self, name: str, text: str) -> None: ...
+
+    def new_events(self) -> list[Obj]: ...
+
+
+@dataclass(frozen=True)
+class Canary:
+    """Harmless objects, and the check that a live controller has dealt with them."""
+
+    objects: Sequence[Obj]
+    reconciled: Check
+
+
+class Installer(ABC):
+    name: str
+    recipe: Recipe
+    """Its releases are the add-on's versions."""
+    runs_in_cluster = True
+    kubernetes: ClassVar[Mapping[str, str]] = {}
+    """For a range of its versions, the releases of Kubernetes that it can run on."""
+    older_release: str | None = None
+    """One to suggest where the default release cannot run on a customer's Kubernetes."""
+    guards_workloads = False
+    """Its webhooks intercept other add-ons' pods, so it is installed after them."""
+    settings: frozenset[str] = frozenset()
+    """The keys of a stack file that it takes besides `version`."""
+    stopped_queues: frozenset[str] = frozenset()
+    """Work queues that it shuts down as it starts. Their metrics keep whatever was left in them."""
+    heartbeats: ClassVar[Mapping[str, Obj]] = {}
+    """By kind, a merge patch that removes what it rewrites when nothing has happened."""
+
+    def kubernetes_range(self, version: Version) -> str:
+        return ",".join(needed for versions, needed in self.kubernetes.items() if version.within(versions))
+
+    @abstractmethod
+    def needs(self, spec: AddonSpec, *, programs: bool) -> list[Need]:
+        """`programs` is false where the node pulls images itself."""
+
+    def check_spec(self, spec: AddonSpec, artifacts: Artifacts) -> None:  # noqa: B027
+        """Raises BadInput for a file of the user's that cannot work, before any cluster starts."""
+
+    def definitions(self, cluster: ClusterAccess) -> list[Obj]:
+        """Its CRDs and cluster-wide roles, which a cluster may start with, from a copy."""
+        return []
+
+    @abstractmethod
+    def install(self, cluster: ClusterAccess) -> None:
+        """Returns once its pods exist. `ready` tells when they run."""
+
+    def upgrade(self, cluster: ClusterAccess) -> None:
+        """To what `cluster.stack` now says, in place."""
+        self.install(cluster)
+
+    @abstractmethod
+    def ready(self, cluster: ClusterAccess) -> Observation: ...
+
+    def end_old_lease(self, cluster: ClusterAccess) -> None:  # noqa: B027
+        """Spares a new pod the wait for the lease of one that is gone."""
+
+    def canary(self, cluster: ClusterAccess, name: str) -> Canary | None:
+        return None
+
+    def metrics_ports(self, cluster: ClusterAccess) -> list[tuple[Obj, int]]:
+        """Each pod whose work queues must be empty at rest, with the port of its metrics."""
+        return []
+
+    def batch_seconds(self, cluster: ClusterAccess) -> float:
+        """The longest that it gathers changes before it acts on them, if that is over a second."""
+        return 0
+
+    def timers(self, objects: Sequence[Obj]) -> Iterator[Timer]:
+        """What it has said, in these objects, that it will do later."""
+        return iter(())
+
+    def queued(self, objects: Sequence[Obj]) -> set[str]:
+        """The uids of the workloads that it suspends and resumes itself."""
+        return set()
+
+    def warnings(self, cluster: ClusterAccess) -> list[str]:
+        """What an upgrade left behind that may do harm later."""
+        return []
+
+    def unserved(self, cluster: ClusterAccess) -> list[Obj]:
+        """Those of its manifests whose kind the cluster does not serve."""
+        return []
+
+    def effective_config(self, cluster: ClusterAccess) -> Obj | None:
+        """Its settings with every default filled in, if the running controller tells them."""
+        return None

@@ -1,0 +1,1 @@
+"""One catalogue over several versions: a matrix, and a bisection."""

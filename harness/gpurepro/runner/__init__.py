@@ -1,0 +1,1 @@
+"""Scenarios as pytest items: planned, scheduled and recorded."""

@@ -1,0 +1,189 @@
+"""Finding a program's message wherever it is, and leaving out what the objects show to be over."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from gpurepro.dump import Event, Excerpt, Found, Passage, Place, Row
+from gpurepro.model.fields import items, number, word
+from gpurepro.objects import Obj, describe, is_deleting, is_true, uid_of
+from gpurepro.signs.case import Case
+from gpurepro.signs.fields import all_ready, is_before, phase
+from gpurepro.signs.model import Basis, Hit, Sign
+
+# With one of these True, a message tells of the past, or of alternatives that were passed over.
+_GOOD_NEWS = {"", "QuotaReserved", "Admitted", "Requeued", "Finished", "Active", "Ready", "Available", "PodScheduled"}
+_NO_STATUS = "has a condition"
+_NOT_SEEN = (
+    r"(?i)(?:(?:\bnot|n't|\bnever|\bno longer) (?:see|get|say|show|have|about|the usual)\w*(?: an?| any| the)?"
+    r"|\bis no|\bnot(?: an?)?) [`'\"]?$"
+)
+
+
+@dataclass(frozen=True)
+class About:
+    """The kind that a message is about, and how to tell that one of them is past its trouble."""
+
+    kind: str
+    is_well: Callable[[Found], bool]
+    row_is_well: Callable[[Row], bool]
+    ended_by: tuple[str, ...] = ()
+    """Reasons of events that end it."""
+
+
+def has_quota(workload: Obj) -> bool:
+    return is_true(workload, "QuotaReserved") or is_true(workload, "Admitted")
+
+
+WORKLOAD = About(
+    "Workload",
+    lambda found: has_quota(found.obj) or is_true(found.obj, "Finished"),
+    lambda row: bool(row["RESERVED IN"] or row["ADMITTED BY"] or "True" in (row["ADMITTED"], row["FINISHED"])),
+    ("QuotaReserved", "Admitted"),
+)
+UNSCHEDULED_POD = About(
+    "Pod",
+    lambda found: phase(found) not in ("", "Pending") or is_true(found.obj, "PodScheduled"),
+    lambda row: row["STATUS"] != "Pending",
+    ("Scheduled",),
+)
+STATEFUL_SET = About(
+    "StatefulSet",
+    lambda found: number(found.obj, "status", "replicas") >= max(1, number(found.obj, "spec", "replicas")),
+    all_ready,
+    ("SuccessfulCreate",),
+)
+
+
+@dataclass(frozen=True)
+class Complaint:
+    text: str
+    """The whole message, log line or paragraph."""
+    match: re.Match[str]
+    quote: Callable[[re.Match[str]], Excerpt]
+    """Quotes the text around a match."""
+    basis: Basis
+    found: Found | None = None
+    namespace: str = ""
+    name: str = ""
+
+    @property
+    def excerpt(self) -> Excerpt:
+        return self.quote(self.match)
+
+    def hit(self, *more: Excerpt, subject: str = "", explains: bool = False) -> Hit:
+        return Hit(self.basis, (self.excerpt, *more), subject, explains)
+
+
+def error_text(pattern: str, *, logged: str) -> Sign:
+    """An error that only this failure gives, and that leaves nothing in the cluster, such as a refused write."""
+
+    def look(case: Case) -> Iterator[Hit]:
+        return (each.hit() for each in complaints(case, pattern))
+
+    return Sign(look, (logged,))
+
+
+def complaints(case: Case, pattern: str, about: About | None = None) -> Iterator[Complaint]:
+    """In statuses, events, logs and free text. Where a cluster was surveyed, its logs are history."""
+    search = re.compile(pattern).search
+    for found, heading, text in case.once(_statuses):
+        if (match := search(text)) and not (about and found.kind in (about.kind, "") and about.is_well(found)):
+            quote = partial(_quote, f"{describe(found.obj).strip()} {heading}", text, found.place)
+            basis = Basis.QUOTED if heading == _NO_STATUS else Basis.SHOWN
+            yield Complaint(text, match, quote, basis, found, found.namespace, found.name)
+    for event in case.dump.events:
+        text = f"{event.reason}: {event.message}"
+        if (match := search(text)) and (_stands(case, event, about) if about else not case.is_survey):
+            subject = case.named(event.kind, event.namespace, event.name)
+            heading = f"event on {event.kind} {'/'.join(filter(None, (event.namespace, event.name)))}"
+            quote = partial(_quote, heading if event.name else "event", text, event.place)
+            yield Complaint(text, match, quote, Basis.QUOTED, subject, event.namespace, event.name)
+    if not (about and case.surveys(about.kind)):
+        yield from quoted(case.text, pattern)
+    if not case.is_survey and not (about and any(each.conditions for each in case.dump.of_kind(about.kind))):
+        yield from quoted(case.logs, pattern)
+
+
+def quoted(passages: Sequence[Passage], pattern: str) -> Iterator[Complaint]:
+    search = re.compile(pattern).search
+    for passage in passages:
+        match = search(passage.text)
+        if match and not re.search(_NOT_SEEN, passage.text[max(0, match.start() - 40) : match.start()]):
+            yield Complaint(passage.text, match, passage.excerpt, Basis.QUOTED)
+
+
+def _quote(heading: str, text: str, place: Place, match: re.Match[str]) -> Excerpt:
+    return Excerpt(f"{Excerpt.of(heading, place).quote}: {Excerpt.of(text, place, match).quote}", place, match)
+
+
+def _statuses(case: Case) -> list[tuple[Found, str, str]]:
+    statuses = []
+    for found in case.dump.objects:
+        if is_deleting(found.obj):
+            continue
+        for each in found.conditions:
+            kind, status, message = word(each, "type"), word(each, "status"), word(each, "message")
+            if not (status == "True" and kind in _GOOD_NEWS) and not message.startswith("Previously:"):
+                text = ": ".join(filter(None, (word(each, "reason"), message)))
+                statuses.append((found, f"has {kind}={status}" if kind and status else _NO_STATUS, text))
+        for path in (("status",), ("status", "operationState")):
+            if text := ": ".join(filter(None, (word(found.obj, *path, "reason"), word(found.obj, *path, "message")))):
+                statuses.append(
+                    (found, f"is {word(found.obj, *path, 'phase') or 'in trouble'}", " ".join(text.split()))
+                )
+        # While Argo CD tries again, its own message says only that.
+        for each in items(found.obj, "status", "operationState", "syncResult", "resources"):
+            if word(each, "status") == "SyncFailed":
+                statuses.append((found, "failed to sync", " ".join(word(each, "message").split())))
+    return [each for each in statuses if each[2]]
+
+
+def _stands(case: Case, event: Event, about: About) -> bool:
+    if event.kind not in (about.kind, ""):
+        return not case.surveys(about.kind)
+    if found := case.named(about.kind, event.namespace, event.name):
+        replaced = event.uid and uid_of(found.obj) not in ("", event.uid)
+        speaks_for_itself = any(each.get("status") == "False" and each.get("message") for each in found.conditions)
+        if replaced or speaks_for_itself or about.is_well(found):
+            return False
+    elif row := case.row(about.kind, event.namespace, event.name):
+        if about.row_is_well(row):
+            return False
+    elif case.surveys(about.kind, event.namespace) or _is_gone_with_its_owner(case, event):
+        return False
+    latest = case.once(_latest_events)[_subject(event)]
+    endings = (latest[reason] for reason in about.ended_by if reason in latest)
+    if any(each.last_seen and not is_before(each.last_seen, event.last_seen) for each in endings):
+        return False
+    return not (event.name and is_before(event.last_seen, latest[event.reason].last_seen))
+
+
+def _is_gone_with_its_owner(case: Case, event: Event) -> bool:
+    """`cluster-info dump` has no Workloads or StatefulSets, but their names give their owners away."""
+    if event.kind == "Workload" and (match := re.fullmatch(r"(job|pod)-(.+)-[0-9a-f]{5}", event.name)):
+        kind, name = match[1].title(), match[2]
+    elif event.kind == "StatefulSet" and re.search(r"-\d+-1 in StatefulSet", event.message):
+        kind, name = "Pod", event.name
+    else:
+        return False
+    return case.surveys(kind, event.namespace) and not case.named(kind, event.namespace, name)
+
+
+def _subject(event: Event) -> tuple[str, str, str]:
+    if not event.name:
+        return event.place.file, "", ""
+    # A Job that is submitted again gets a Workload with another suffix.
+    name = re.sub(r"-[0-9a-f]{5}$", "", event.name) if event.kind == "Workload" else event.name
+    return event.kind, event.namespace, name
+
+
+def _latest_events(case: Case) -> dict[tuple[str, str, str], dict[str, Event]]:
+    latest: dict[tuple[str, str, str], dict[str, Event]] = defaultdict(dict)
+    for event in case.dump.events:
+        by_reason = latest[_subject(event)]
+        if event.reason not in by_reason or is_before(by_reason[event.reason].last_seen, event.last_seen):
+            by_reason[event.reason] = event
+    return latest
