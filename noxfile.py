@@ -32,8 +32,14 @@ def matrix(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """The harness's own tests. `-- -m 'not cluster'` leaves out those that start clusters."""
+    """The harness's own tests. `-- -m 'not (cluster or long)'` leaves out those that start clusters."""
     _run(session, "pytest", "-n", "6", "--dist", "loadfile", *session.posargs)
+
+
+@nox.session
+def long(session: nox.Session) -> None:
+    """The tests that take minutes of clusters, or build more controllers."""
+    _run(session, "pytest", "-m", "long", "-n", "3", "--dist", "loadfile", *session.posargs)
 
 
 @nox.session

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from commands import ROOT
-from gpurepro.addons.codeflare import ADDON
+from gpurepro.addons.codeflare.install import INSTALLER
 from gpurepro.artifacts import PythonPackage
 
 WORKFLOW = ROOT / ".github/workflows/scenarios.yml"
@@ -25,7 +25,7 @@ def test_a_job_that_needs_codeflare_installs_its_python(job):
     workflow = yaml.safe_load(WORKFLOW.read_text())
     versions = [step.get("with", {}).get("python-version") for step in workflow["jobs"][job]["steps"]]
     assert "${{ env.CODEFLARE_PYTHON }}" in versions
-    assert workflow["env"]["CODEFLARE_PYTHON"] == ADDON.recipe.origin(PythonPackage).python
+    assert workflow["env"]["CODEFLARE_PYTHON"] == INSTALLER.recipe.origin(PythonPackage).python
 
 
 def test_the_workflow_lints_and_diagnoses_real_evidence():

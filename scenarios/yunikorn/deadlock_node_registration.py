@@ -51,7 +51,7 @@ class DeadlockNodeRegistration(Scenario):
     @remedy("Restart the scheduler")
     def restart(self) -> None:
         """The deadlock can come back."""
-        yunikorn.ADDON.restart(self.cluster)
+        yunikorn.restart(self.cluster)
 
     @remedy("Upgrade YuniKorn to 1.5.2", documented=False, upgrade={"yunikorn": "1.5.2"}, retrigger=True)
     def upgrade(self) -> None:

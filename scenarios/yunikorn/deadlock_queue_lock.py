@@ -52,7 +52,7 @@ class DeadlockQueueLock(Scenario):
     @remedy("Restart the scheduler")
     def restart(self) -> None:
         """The deadlock can come back."""
-        yunikorn.ADDON.restart(self.cluster)
+        yunikorn.restart(self.cluster)
 
     @remedy("Delete the Pending pods as well as restarting, and submit them again")
     def restart_and_resubmit(self) -> None:

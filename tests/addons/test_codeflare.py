@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from gpurepro.addons import codeflare
+from gpurepro.addons.registry import installer_of
 from gpurepro.errors import ComponentDied, GpureproError
 
 SDK = """
@@ -65,8 +66,8 @@ def test_an_sdk_that_does_not_import_is_a_death_with_its_output(packages):
 
 
 def test_only_the_expected_error_is_the_symptom_and_another_is_no_answer(packages, monkeypatch):
-    monkeypatch.setattr(codeflare, "interpreter", lambda _: Path(sys.executable))
-    monkeypatch.setattr(codeflare.ADDON, "packages", lambda _: packages)
+    monkeypatch.setattr(codeflare.notebook, "interpreter", lambda _: Path(sys.executable))
+    monkeypatch.setattr(installer_of("codeflare"), "packages", lambda _: packages)
     attached, backend = {}, SimpleNamespace(kubeconfig=packages.parent / "kubeconfig")
     with ExitStack() as cleanup:
         cluster = SimpleNamespace(folder=packages.parent, backend=backend, cleanup=cleanup, attach=attached.__setitem__)

@@ -133,7 +133,7 @@ def test_a_frozen_scheduler_is_neither_deadlocked_nor_well():
         yunikorn.Deadlock(Scheduler(ApiError(0, "timed out")), QUEUE_LOCK).strands("trainer")
 
 
-@pytest.mark.parametrize("site", [Scheduler(STUCK, state_dump_hangs=False), Scheduler(dump(READER, WRITER))])
+@pytest.mark.parametrize("cluster", [Scheduler(STUCK, state_dump_hangs=False), Scheduler(dump(READER, WRITER))])
 def test_a_state_dump_that_answers_or_is_only_slow_gives_no_verdict(cluster):
     with pytest.raises(GpureproError, match="waits for no lock"):
         yunikorn.Deadlock(cluster, QUEUE_LOCK).strands("trainer")

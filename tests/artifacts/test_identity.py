@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpurepro.addons import kueue
+from gpurepro.addons.registry import installer_of
 from gpurepro.artifacts import Artifacts, Recipe
 from gpurepro.artifacts.identity import contradicts
 from gpurepro.artifacts.local import parse_binaries
@@ -17,7 +17,10 @@ from gpurepro.model.kinds import DEPLOYMENT
 from gpurepro.stack import default_stack, with_settings
 from gpurepro.versions import Version
 
-KNOWN = {each.name: each for each in (*RECIPES, kueue.ADDON.recipe, Recipe("tool", ("tool",), go_module="a.test/t"))}
+KNOWN = {
+    each.name: each
+    for each in (*RECIPES, installer_of("kueue").recipe, Recipe("tool", ("tool",), go_module="a.test/t"))
+}
 PRINTED = {
     "kubernetes": ("--version", "Kubernetes v1.2.3-eks-113cf36"),
     "kubectl": ("version --client --output=yaml", "clientVersion:\n  gitVersion: v1.2.3\n  goVersion: go1.25.5"),

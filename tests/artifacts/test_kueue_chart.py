@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpurepro.addons.kueue import ADDON
+from gpurepro.addons.kueue.install import INSTALLER
 from gpurepro.artifacts import Artifacts
 from gpurepro.versions import Version
 
@@ -20,5 +20,5 @@ from gpurepro.versions import Version
 )
 def test_the_chart_is_downloaded_with_no_go(files, version, asset):
     files.put(f"https://github.com/kubernetes-sigs/kueue/releases/download/v{version}/{asset}", b"chart")
-    assert ADDON.chart_path(Version.parse(version), Artifacts()).read_bytes() == b"chart"
+    assert INSTALLER.chart_path(Version.parse(version), Artifacts()).read_bytes() == b"chart"
     assert len(files.seen) == 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gpurepro.addons.registry import known_addons
+from gpurepro.addons.registry import addon_names
 from gpurepro.capture import LOG_PHRASES, mirror_of, write_mirror
 from gpurepro.dump import mentioning, read_dump
 from gpurepro.replay import load_manifests
@@ -43,7 +43,7 @@ def capture(tmp_path_factory):
             (dump / f"{number:03}.txt").write_text(part if isinstance(part, str) else json.dumps(part, indent=1))
         out = dump.with_suffix(".out")
         mirror = mirror_of(read_dump([dump], mentioning(*LOG_PHRASES)), "dump")
-        stack = load_stack(write_mirror(mirror, out), known_addons())
+        stack = load_stack(write_mirror(mirror, out), addon_names())
         return Captured(out, stack, load_manifests(stack.manifests, None).objects)
 
     return captured

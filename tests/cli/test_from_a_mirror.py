@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from commands import gpurepro, rows_in
-from gpurepro.addons import kueue
+from gpurepro.addons.registry import installer_of
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.programs import run
 from gpurepro.stack import default_stack
@@ -23,20 +23,20 @@ def publish_default_stack(mirror, artifacts):
     kubernetes = (tools.KUBERNETES, stack.version("kubernetes"))
     for recipe, release in (
         kubernetes,
-        (kueue.ADDON.recipe, version),
+        (installer_of("kueue").recipe, version),
         tools.NEED_ETCD,
         tools.NEED_KWOK,
         tools.NEED_KUBECTL,
     ):
         built = artifacts.get(recipe, release)
         mirror.publish(recipe, release, {f"bin/{name}": built.program(name) for name in recipe.programs})
-    source = artifacts.get(kueue.ADDON.manifests, version).root
+    source = artifacts.get(installer_of("kueue").manifests, version).root
     if (source / "manifests.yaml").exists():
         manifests = (source / "manifests.yaml").read_text()
     else:
         kubectl = artifacts.get(*tools.NEED_KUBECTL).program("kubectl")
         manifests = run([kubectl, "kustomize", "."], cwd=source / "config" / "default")
-    mirror.publish(kueue.ADDON.manifests, version, {"manifests.yaml": manifests.encode()})
+    mirror.publish(installer_of("kueue").manifests, version, {"manifests.yaml": manifests.encode()})
 
 
 def test_a_scenario_runs_from_a_mirror_and_then_offline_from_a_copy_of_the_cache(tmp_path):

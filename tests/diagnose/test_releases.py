@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diagnosing import CATALOGUE, diagnosis_of
-from gpurepro.addons.registry import known_addons
+from gpurepro.addons.registry import addon_names
 from gpurepro.diagnose.releases import command_for, rules_out
 from gpurepro.dump import ComponentVersion, Dump, Excerpt, Place
 from gpurepro.signs import Case
@@ -62,11 +62,11 @@ def test_the_command_sets_what_the_scenario_uses_and_can_run_on(name, versions, 
 
 @given(st.sampled_from(list(CATALOGUE)), st.integers(0, 3), st.integers(0, 40), st.sampled_from(["", ".0", ".12"]))
 def test_up_understands_every_command(name, major, minor, patch):
-    versions = running(**dict.fromkeys(["kubernetes", "cce", *known_addons()], f"{major}.{minor}{patch}"))
+    versions = running(**dict.fromkeys(["kubernetes", "cce", *addon_names()], f"{major}.{minor}{patch}"))
     words = shlex.split(command_for(CATALOGUE[name], versions))
     assert words[:3] == ["gpurepro", "up", name]
     assert set(words[3::2]) <= {"--set"}
-    assert len(parse_settings(words[4::2], known_addons())) == len(words[4::2])
+    assert len(parse_settings(words[4::2], addon_names())) == len(words[4::2])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from commands import gpurepro
-from gpurepro.addons.registry import known_addons
+from gpurepro.addons.registry import addon_names
 from gpurepro.replay import load_manifests
 from gpurepro.results import Run
 from gpurepro.results.folder import ResultsFolder
@@ -37,7 +37,7 @@ def written(file):
 
 @pytest.mark.parametrize("name", ["stack", "capture"])
 def test_a_stack_keeps_every_key_and_its_manifests_every_object(files, name):
-    stack = load_stack(files / name / "stack.yaml", known_addons())
+    stack = load_stack(files / name / "stack.yaml", addon_names())
     given = yaml.safe_load((files / name / "stack.yaml").read_text())
     given["manifests"] = [str(files / name / each) for each in given["manifests"]]
     given["addons"]["kueue"]["configFile"] = str(files / name / given["addons"]["kueue"]["configFile"])

@@ -14,8 +14,8 @@ from gpurepro.runner.start_slots import StartSlots
 BUSY, ONE_IDLE = [100.0, 95.0], [100.0, 0.0]
 HOLDER = """
 import pathlib, sys
-from gpurepro.runner.start_slots import Turns
-with Turns(pathlib.Path(sys.argv[1]), 2).taken():
+from gpurepro.runner.start_slots import StartSlots
+with StartSlots(pathlib.Path(sys.argv[1]), 2).taken():
     print("holding", flush=True)
     sys.stdin.read()
 """

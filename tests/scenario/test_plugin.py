@@ -60,7 +60,7 @@ def test_a_project_with_no_scenario_has_nothing_run_imported_or_written(project,
     files = {"conftest.py": conftest, "scenarios/load.py": "raise SystemExit('ran')", "test_own.py": "def test(): pass"}
     code, output = project(files, workers)
     assert (code, "1 passed" in output) == (0, True), output
-    assert set((tmp_path / "project/seen").read_text().split()) == {"gpurepro.runner.plugin"}
+    assert set((tmp_path / "project/seen").read_text().split()) == {"gpurepro.runner", "gpurepro.runner.plugin"}
     assert not (tmp_path / "project/results").exists()
 
 

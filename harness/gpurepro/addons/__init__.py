@@ -1,1 +1,1 @@
-"""The add-ons. Each is a module here with an `ADDON`, beside its builders and checks."""
+"""A folder for each component. Its `ADDON` is the target of an entry point, by which `registry` finds it."""

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from gpurepro.addons.registry import known_addons
+from gpurepro.addons.registry import addon_names
 from gpurepro.capture.controllers import GROUPS, controller_settings, is_installed
 from gpurepro.capture.gates import kubernetes_settings
 from gpurepro.capture.inventory import Inventory
@@ -33,7 +33,7 @@ class Component:
 
 def components_in(dump: Dump, inventory: Inventory, notes: Notes) -> dict[str, Component]:
     components = {}
-    for name in (KUBERNETES, *known_addons()):
+    for name in (KUBERNETES, *addon_names()):
         if found := dump.versions.get(name):
             guess = "the dump only hints at it, or disagrees with itself" if found.guess else ""
             components[name] = Component(_spelling(found), guess)

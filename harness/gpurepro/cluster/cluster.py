@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from gpurepro.addons.registry import known_addons
+from gpurepro.addons.registry import components, installer_of, installers
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.base import Backend
 from gpurepro.backends.nodes import FINISH_ANNOTATION, POOL_LABEL, nodes_of
@@ -20,11 +20,12 @@ from gpurepro.cluster.rest import Rest
 from gpurepro.cluster.work_queues import Backlog, backlog
 from gpurepro.install.base import CANARY_PREFIX, Installer
 from gpurepro.kube.api import Api, ApiError
-from gpurepro.kube.family import family_of, owned_objects
 from gpurepro.kube.status import is_running, pod_state
 from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observation, Sought, absent, seen
+from gpurepro.model import Component, Graph
 from gpurepro.model.builders import REAL_NODE_LABEL, pod
 from gpurepro.model.kinds import CONFIG_MAP, EVENT, NODE, POD
+from gpurepro.model.kubernetes_workloads import KUBERNETES_WORKLOADS
 from gpurepro.objects import Obj, describe, dig, is_true, name_of, uid_of
 from gpurepro.stack import KUBERNETES, NodePool, Settings, Stack, with_settings
 
@@ -57,7 +58,7 @@ class Cluster:
 
     @property
     def addons(self) -> list[Installer]:
-        return [addon for name, addon in known_addons().items() if name in self.stack.addons]
+        return installers(self.stack.addons)
 
     def wait_for(self, check: Check, what: str, timeout: float = REACT_SECONDS) -> Observation:
         return self.backend.wait_for(check, what, timeout)
@@ -83,20 +84,36 @@ class Cluster:
 
     def delete(self, *objects: Obj, cascade: Literal["Background", "Orphan"] = "Background") -> None:
         """Returns once they are gone, and their pods too unless they are orphaned."""
-        # Not Foreground: older LWS releases recreate what an object owns for as long as that object is there.
+        # Not Foreground: some controllers recreate what an object owns for as long as that object is there.
         doomed = list(filter(None, map(self.api.current, objects)))
-        family = family_of(map(uid_of, doomed), owned_objects(self.api)) if cascade == "Background" else set()
+        family = {uid_of(each): each for each in doomed} if cascade == "Background" else {}
+
+        def surviving_family() -> list[Obj]:
+            """Those that have gone stay in the family, as the link to what they owned."""
+            present = self.workload_objects() if family else []
+            owned = Graph([*present, *family.values()]).descendants(*family.values())
+            family.update({uid_of(each): each for each in owned})
+            return [each for each in present if uid_of(each) in family]
+
+        surviving_family()
         for each in doomed:
             self.api.delete(each, cascade=cascade)
 
         def gone() -> Observation:
             while doomed and uid_of(self.api.current(doomed[-1]) or {}) != uid_of(doomed[-1]):
                 doomed.pop()
-            family.update(family_of(family, others := owned_objects(self.api)))
-            left = [*doomed, *(each for each in others if uid_of(each) in family)]
+            left = [*doomed, *surviving_family()]
             return absent(f"{describe(left[-1])} is still there") if left else seen("gone")
 
         self.wait_for(gone, "objects to be deleted", REACT_SECONDS + len(doomed))
+
+    def workload_objects(self) -> list[Obj]:
+        """Every pod, and all that makes pods. A kind whose CRD is gone, or cannot convert, has none to show."""
+        found = [obj for each in KUBERNETES_WORKLOADS for obj in self.api.list(each.kind)]
+        for each in (known for name in self.stack.addons for known in components()[name].workloads):
+            with suppress(ApiError):
+                found += self.api.list(each.kind)
+        return found
 
     def resubmit(self, obj: Obj) -> Obj:
         """Deletes the object of that name, and creates this one."""
@@ -211,7 +228,8 @@ class Cluster:
                 self.api.forget_kinds()
                 self.await_addon(addon)
 
-    def await_addon(self, addon: Installer) -> None:
+    def await_addon(self, addon: Component | Installer) -> None:
+        addon = installer_of(addon.name)
         self.wait_for(functools.partial(addon.ready, self), f"{addon.name} to be ready", START_SECONDS)
         addon.end_old_lease(self)
         if canary := addon.canary(self, canary_name()):

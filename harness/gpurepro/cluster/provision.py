@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gpurepro.addons.registry import known_addons, recipe_of
+from gpurepro.addons.registry import installer_of, recipe_of
 from gpurepro.artifacts import Artifacts
 from gpurepro.artifacts.tools import Need
 from gpurepro.backends.base import Backend
@@ -28,11 +28,10 @@ def resolved(stack: Stack, artifacts: Artifacts, *, quick: bool = False) -> Stac
 
 
 def needs_of(stack: Stack, backend: type[Backend]) -> list[Need]:
-    addons = known_addons()
     return backend.needs(stack.version(KUBERNETES)) + [
         need
         for name, spec in stack.addons.items()
-        for need in addons[name].needs(spec, programs=backend.runs_artifacts)
+        for need in installer_of(name).needs(spec, programs=backend.runs_artifacts)
     ]
 
 
@@ -48,7 +47,7 @@ def fetched(stacks: Sequence[Stack], backend: type[Backend], artifacts: Artifact
 def check_addons(stack: Stack, artifacts: Artifacts, origin: str) -> None:
     """Refuses settings that an add-on would silently ignore, and files of the user's that cannot work."""
     for name, spec in stack.addons.items():
-        addon = known_addons()[name]
+        addon = installer_of(name)
         if ignored := set(spec.model_dump(by_alias=True, exclude_defaults=True)) - addon.settings - {"version"}:
             raise BadInput(f"{origin}: addons.{name} does not take {' or '.join(sorted(ignored))}")
         addon.check_spec(spec, artifacts)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from gpurepro.addons.registry import known_addons
+from gpurepro.addons.registry import addon_names
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.errors import BadInput, Unavailable
 from gpurepro.runner.request import Target, shown_assignment
@@ -21,7 +21,7 @@ def cells(base: Target, varied: Sequence[str]) -> tuple[Target, ...]:
         values = [value.strip() for value in listed.split(",") if value.strip()]
         if not values:
             raise BadInput(f"--vary {option}: expected COMPONENT=VERSION,VERSION")
-        parse_settings([f"{name}={values[0]}"], known_addons(), "--vary")
+        parse_settings([f"{name}={values[0]}"], addon_names(), "--vary")
         axes.setdefault(name, {}).update(dict.fromkeys(f"{name}={value}" for value in values))
     labels = {each: _label(each, place) for axis in axes.values() for place, each in enumerate(axis, 1)}
     return tuple(

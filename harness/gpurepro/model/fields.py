@@ -28,9 +28,9 @@ def items(value: object, *path: str | int) -> list[Obj]:
     return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
 
 
-def number(value: object, *path: str | int) -> int:
+def number(value: object, *path: str | int, default: int = 0) -> int:
     text = word(value, *path)
-    return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else 0
+    return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else default
 
 
 def quantity(value: object) -> Fraction:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from gpurepro.addons.registry import known_addons
+from gpurepro.addons.registry import addon_names, addon_recipes
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.artifacts.local import parse_binaries
 from gpurepro.cluster.provision import check_addons
@@ -46,11 +46,11 @@ class Target(BaseModel):
         files = dict.fromkeys(filter(None, (fields.get("stack_file"), fields.get("upgrading_from"))))
         if "contents" in fields:
             return fields
-        return fields | {"contents": {file: load_stack(file, known_addons()).as_data() for file in files}}
+        return fields | {"contents": {file: load_stack(file, addon_names()).as_data() for file in files}}
 
     @property
     def settings(self) -> dict[str, Any]:
-        return parse_settings(self.assignments, known_addons())
+        return parse_settings(self.assignments, addon_names())
 
     def user_stack(self) -> Stack | None:
         return Stack.model_validate(self.contents[self.stack_file]) if self.stack_file else None
@@ -74,7 +74,7 @@ class Target(BaseModel):
         stack = self.user_stack() or default_stack()
         check_addons(stack, artifacts, str(self.stack_file))
         for assignment in self.assignments:
-            setting = parse_settings([assignment], known_addons())
+            setting = parse_settings([assignment], addon_names())
             unpinned = {name: "0.0" for name in map(component_of, setting) if name not in stack.versions}
             origin = f"--set {shown_assignment(assignment)}"
             check_addons(with_settings(stack, unpinned | setting, origin), artifacts, origin)
@@ -109,7 +109,7 @@ class Request(BaseModel):
         return cls(backend=backend, binaries=tuple(binaries or ()), offline=offline, out=out, scenario_paths=paths)
 
     def artifacts(self) -> Artifacts:
-        recipes = [*tools.RECIPES, *(addon.recipe for addon in known_addons().values())]
+        recipes = [*tools.RECIPES, *addon_recipes()] if self.binaries else []
         return Artifacts(parse_binaries(self.binaries, recipes), offline=self.offline)
 
     def in_shard(self, ids: Sequence[str]) -> list[str]:
@@ -151,7 +151,7 @@ class Request(BaseModel):
 
 def shown_assignment(assignment: str) -> str:
     """A `--set` as it may be written down: Helm's values and an add-on's settings can hold credentials."""
-    [(key, value)] = parse_settings([assignment], known_addons()).items()
+    [(key, value)] = parse_settings([assignment], addon_names()).items()
     return assignment if _shown(key, value) == value else f"{key}={REDACTED}"
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import ClassVar, Literal
 
+from gpurepro.addons.registry import installers
 from gpurepro.backends.base import Capability
 from gpurepro.cluster import Cluster
 from gpurepro.install.base import Installer
@@ -148,11 +149,11 @@ class Scenario(ABC):
 
     @classmethod
     def needed_addons(cls) -> list[Installer]:
-        return [module.ADDON for module in cls.needs]
+        return installers(cls.addon_names())
 
     @classmethod
     def addon_names(cls) -> list[str]:
-        return [addon.name for addon in cls.needed_addons()]
+        return [module.ADDON.name for module in cls.needs]
 
     @classmethod
     def remedies(cls) -> list[Remedy]:

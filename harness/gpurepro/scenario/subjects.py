@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from gpurepro.addons.registry import known_kinds
 from gpurepro.cluster import Cluster
-from gpurepro.kube.family import pods_by_root
 from gpurepro.kube.status import is_running
-from gpurepro.kube.templates import is_workload, pod_specs, runs
+from gpurepro.kube.templates import pod_specs
+from gpurepro.model import Graph, State
 from gpurepro.model.kinds import POD
 from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, uid_of
 
@@ -60,7 +61,7 @@ class Subjects:
 
     def _workloads(self) -> dict[str, _Workload]:
         objects = self._cluster.census().objects
-        pods = pods_by_root(objects)
+        graph = Graph(objects)
         queued = {uid for addon in self._cluster.addons for uid in addon.queued(objects)}
         self._once_owned |= {uid_of(obj) for obj in objects if dig(obj, "metadata", "ownerReferences")}
         workloads = {}
@@ -68,11 +69,12 @@ class Subjects:
             uid, spec = uid_of(obj), obj.get("spec", {})
             if uid in self._once_owned or describe(obj) in self._of_platform or is_deleting(obj):
                 continue
+            pods = graph.pods(obj)
             if any(pod_specs(spec)):
                 asks = _pods_in(spec | {"suspend": False} if uid in queued else spec)
-                workloads[describe(obj)] = _Workload(_runs(obj, pods[uid]), asks)
-            elif pods[uid]:
-                workloads[describe(obj)] = _Workload(_runs(obj, pods[uid]), len(pods[uid]))
+                workloads[describe(obj)] = _Workload(_runs(obj, pods), asks)
+            elif pods:
+                workloads[describe(obj)] = _Workload(_runs(obj, pods), len(pods))
         return workloads
 
 
@@ -92,4 +94,6 @@ def _runs(workload: Obj, pods: list[Obj]) -> bool:
     """Or has run to its end."""
     if is_true(workload, "Complete") or (pods and all(dig(pod, "status", "phase") == "Succeeded" for pod in pods)):
         return True
-    return bool(pods) and all(map(is_running, pods)) and (not is_workload(workload) or runs(workload))
+    return (
+        bool(pods) and all(map(is_running, pods)) and known_kinds().state_of(workload) in (State.RUNNING, State.UNKNOWN)
+    )

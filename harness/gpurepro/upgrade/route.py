@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpurepro.addons.registry import known_addons
+from gpurepro.addons.registry import addon_names
 from gpurepro.errors import BadInput
 from gpurepro.results.rehearsal import Concern
 from gpurepro.stack import KUBERNETES, Stack, load_stack
@@ -42,7 +42,7 @@ def ignored_along(files: Sequence[Path], stacks: Sequence[Stack]) -> list[Concer
 
 
 def _load(file: Path) -> Stack:
-    stack = _without_shortcuts(load_stack(file, known_addons()))
+    stack = _without_shortcuts(load_stack(file, addon_names()))
     return stack.model_copy(update={"assumed": standing_assumptions(file, stack)})
 
 

@@ -8,8 +8,8 @@ from gpurepro.cluster import Cluster
 from gpurepro.errors import GpureproError
 from gpurepro.install.base import CANARY_PREFIX
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.family import family_of, owned_objects
 from gpurepro.kube.status import restarts
+from gpurepro.model import Graph
 from gpurepro.model.builders import REAL_NODE_LABEL
 from gpurepro.model.kinds import CRD, POD, Kind
 from gpurepro.objects import Obj, describe, dig, is_deleting, name_of, qualified_name, uid_of
@@ -29,7 +29,7 @@ class Snapshot:
     def take(cls, cluster: Cluster, manifests: Sequence[Obj]) -> "Snapshot":
         api = cluster.api
         objects = {uid_of(obj): obj for obj in (*filter(None, map(api.current, manifests)), *api.list(CRD))}
-        owned = owned_objects(api)
+        owned = cluster.workload_objects()
         pods = [obj for obj in owned if obj["kind"] == POD.kind and _is_users(obj)]
         return cls(list(objects.values()), pods, owned, effective_configs(cluster))
 
@@ -55,7 +55,8 @@ class Snapshot:
     def disturbed_pods(self, cluster: Cluster, vanished: dict[str, str]) -> tuple[list[str], list[str]]:
         """Those that were replaced or restarted, and those that went with a vanished owner."""
         now = {uid_of(pod): pod for pod in cluster.api.list(POD) if not is_deleting(pod)}
-        orphans = family_of(vanished, self.owned)
+        gone = [obj for obj in self.objects if uid_of(obj) in vanished]
+        orphans = {*vanished, *map(uid_of, Graph([*self.owned, *gone]).descendants(*gone))}
         restarted, deleted = [], []
         for pod in self.pods:
             same = now.get(uid_of(pod))

@@ -9,7 +9,7 @@ from gpurepro.addons.argocd.application import (
     sync_by_hand,
 )
 from gpurepro.addons.argocd.checks import drifts, gave_up, retrying, self_heals, synced
-from gpurepro.addons.argocd.install import ADDON
+from gpurepro.addons.argocd.component import ADDON
 from gpurepro.addons.argocd.kueue_config import NO_ENDPOINTS, QUEUE_DEFAULTS, queues, start_kueue, stop_kueue
 
 __all__ = [

@@ -6,13 +6,13 @@ from typing import Any
 import yaml
 
 from gpurepro.addons.argocd import manifests, repository
+from gpurepro.addons.argocd.component import APPLICATION
 from gpurepro.addons.argocd.repository import NAMESPACE
 from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.waiting import Check, Observation
 from gpurepro.model.kinds import CONFIG_MAP, POD, Kind
 from gpurepro.objects import Obj, dig
 
-KIND = Kind("argoproj.io/v1alpha1", "Application")
 NAME = "kueue-config"
 _REFRESH = "argocd.argoproj.io/refresh"
 
@@ -20,7 +20,9 @@ _REFRESH = "argocd.argoproj.io/refresh"
 def application(name: str, *, path: str, **spec: Any) -> Obj:
     source = {"repoURL": repository.URL, "targetRevision": "main", "path": path}
     destination = {"server": "https://kubernetes.default.svc", "namespace": "default"}
-    return KIND.new(name, NAMESPACE, spec={"project": "default", "source": source, "destination": destination, **spec})
+    return APPLICATION.new(
+        name, NAMESPACE, spec={"project": "default", "source": source, "destination": destination, **spec}
+    )
 
 
 def create_application(cluster: ClusterAccess, *, self_heal: bool, retries: int = -1) -> Obj:
@@ -49,10 +51,10 @@ def commit(cluster: ClusterAccess, message: str, objects: Sequence[Obj]) -> Chec
 
 
 def hard_refresh(cluster: ClusterAccess) -> Check:
-    cluster.api.patch(KIND.new(NAME, NAMESPACE), {"metadata": {"annotations": {_REFRESH: "hard"}}})
+    cluster.api.patch(APPLICATION.new(NAME, NAMESPACE), {"metadata": {"annotations": {_REFRESH: "hard"}}})
 
     def done() -> Observation:
-        waiting = dig(cluster.api.get(KIND, NAME, NAMESPACE), "metadata", "annotations", _REFRESH)
+        waiting = dig(cluster.api.get(APPLICATION, NAME, NAMESPACE), "metadata", "annotations", _REFRESH)
         return Observation(not waiting, f"Argo CD has {'not yet ' if waiting else ''}taken {_REFRESH} off again")
 
     return done
@@ -62,7 +64,7 @@ def ignore_differences(cluster: ClusterAccess, obj: Obj, fields: Sequence[str]) 
     """`fields` are keys of the object's spec."""
     kind = Kind.of(obj)
     rules = [{"group": kind.group, "kind": kind.kind, "jsonPointers": [f"/spec/{field}" for field in fields]}]
-    cluster.api.patch(KIND.new(NAME, NAMESPACE), {"spec": {"ignoreDifferences": rules}})
+    cluster.api.patch(APPLICATION.new(NAME, NAMESPACE), {"spec": {"ignoreDifferences": rules}})
 
     def in_force() -> Observation:
         used = dig(current(cluster), "status", "sync", "comparedTo", "ignoreDifferences")
@@ -73,7 +75,9 @@ def ignore_differences(cluster: ClusterAccess, obj: Obj, fields: Sequence[str]) 
 
 def sync_by_hand(cluster: ClusterAccess) -> None:
     """What `argocd app sync` asks of the controller."""
-    cluster.api.patch(KIND.new(NAME, NAMESPACE), {"operation": {"initiatedBy": {"username": "gpurepro"}, "sync": {}}})
+    cluster.api.patch(
+        APPLICATION.new(NAME, NAMESPACE), {"operation": {"initiatedBy": {"username": "gpurepro"}, "sync": {}}}
+    )
 
 
 def next_comparison(cluster: ClusterAccess) -> Check:
@@ -89,7 +93,7 @@ def next_comparison(cluster: ClusterAccess) -> Check:
 
 def current(cluster: ClusterAccess) -> Obj:
     """Empty until it is created."""
-    return cluster.api.find(KIND, NAME, NAMESPACE) or {}
+    return cluster.api.find(APPLICATION, NAME, NAMESPACE) or {}
 
 
 def head(cluster: ClusterAccess) -> str:

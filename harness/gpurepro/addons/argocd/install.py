@@ -126,7 +126,7 @@ class ArgoCd(Installer):
         cluster.backend.load_image(Image(_REDIS_IMAGE, NAMESPACE, server, {"/opt/redis": redis.root}))
 
 
-ADDON = ArgoCd()
+INSTALLER = ArgoCd()
 
 
 def definitions_in(release: Path) -> list[Obj]:

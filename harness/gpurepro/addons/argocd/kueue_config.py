@@ -3,6 +3,7 @@
 from typing import Any
 
 from gpurepro.addons import kueue
+from gpurepro.addons.kueue.install import INSTALLER as KUEUE
 from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.waiting import Observation, absent
@@ -43,4 +44,4 @@ def start_kueue(cluster: ClusterAccess) -> None:
 
 
 def _scale_kueue(cluster: ClusterAccess, replicas: int) -> None:
-    cluster.api.patch(kueue.ADDON.deployment(cluster), {"spec": {"replicas": replicas}}, subresource="scale")
+    cluster.api.patch(KUEUE.deployment(cluster), {"spec": {"replicas": replicas}}, subresource="scale")

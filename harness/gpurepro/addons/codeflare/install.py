@@ -31,4 +31,4 @@ class Codeflare(Installer):
         return cluster.artifacts.get(self.recipe, cluster.stack.version(self.name)).root / "site"
 
 
-ADDON = Codeflare()
+INSTALLER = Codeflare()

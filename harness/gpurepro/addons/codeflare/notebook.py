@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gpurepro.addons.codeflare.install import ADDON, PACKAGE
+from gpurepro.addons.codeflare.install import INSTALLER, PACKAGE
 from gpurepro.artifacts.pypi import interpreter
 from gpurepro.errors import ComponentDied, GpureproError
 from gpurepro.install.base import ClusterAccess
@@ -93,7 +93,7 @@ class Notebook:
     def __init__(self, cluster: ClusterAccess, **arguments: Any) -> None:
         self._cluster = cluster
         kernel = Kernel(
-            interpreter(PACKAGE), ADDON.packages(cluster), cluster.folder / "notebook", cluster.backend.kubeconfig
+            interpreter(PACKAGE), INSTALLER.packages(cluster), cluster.folder / "notebook", cluster.backend.kubeconfig
         )
         self._kernel = cluster.cleanup.enter_context(kernel)
         self.configure(**arguments)

@@ -25,8 +25,8 @@ from gpurepro.addons.kueue.checks import (
     v1beta1_patch,
     workload_of,
 )
+from gpurepro.addons.kueue.component import ADDON
 from gpurepro.addons.kueue.install import (
-    ADDON,
     all_namespaces_but,
     controller_pods,
     fair_sharing,

@@ -75,11 +75,11 @@ class Kueue(Controller):
         return certificate.supplied(cluster, objects)
 
 
-ADDON = Kueue()
+INSTALLER = Kueue()
 
 
 def controller_pods(cluster: ClusterAccess) -> list[Obj]:
-    return ADDON.pods(cluster)
+    return INSTALLER.pods(cluster)
 
 
 def pods_ready_timeout(timeout: str) -> Callable[[Stack], Obj]:
@@ -99,7 +99,7 @@ def all_namespaces_but(*names: str) -> Callable[[Stack], Obj]:
     """A value for `kueue.config.managedJobsNamespaceSelector`. Kueue insists on leaving out its own, too."""
 
     def selector(stack: Stack) -> Obj:
-        values = ["kube-system", ADDON.namespace(stack.addons["kueue"]), *names]
+        values = ["kube-system", INSTALLER.namespace(stack.addons["kueue"]), *names]
         return {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": values}]}
 
     return selector
@@ -112,7 +112,7 @@ def transformation(resource: str, *, into: str, times: int) -> list[Obj]:
 
 def unless_configured(cluster: ClusterAccess, setting: str) -> None:
     """Makes a scenario not applicable where the running controller has that setting on."""
-    if (ADDON.effective_config(cluster) or {}).get(setting):
+    if (INSTALLER.effective_config(cluster) or {}).get(setting):
         raise NotApplicable(f"Kueue runs with {setting}")
 
 

@@ -12,7 +12,8 @@ from gpurepro.addons.lws.checks import (
     spared,
     workers_lead_groups,
 )
-from gpurepro.addons.lws.install import ADDON, GANG_GATE, GANG_PROVIDER, NATIVE_GANGS, annotate_crd, chart_crds
+from gpurepro.addons.lws.component import ADDON
+from gpurepro.addons.lws.install import GANG_GATE, GANG_PROVIDER, NATIVE_GANGS, annotate_crd, chart_crds
 from gpurepro.addons.lws.permissions import allow_creating, forbid_creating
 
 __all__ = [

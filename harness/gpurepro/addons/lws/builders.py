@@ -6,7 +6,7 @@ from gpurepro.model.builders import PodOptions, pod_template
 from gpurepro.model.kinds import Kind
 from gpurepro.objects import Obj
 
-KIND = Kind("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet")
+KIND = Kind("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "lws")
 CRD_NAME = "leaderworkersets.leaderworkerset.x-k8s.io"
 PREFIX = "leaderworkerset.sigs.k8s.io"
 

@@ -8,13 +8,11 @@ from gpurepro.kube.api import ApiError
 from gpurepro.kube.status import is_running
 from gpurepro.kube.waiting import Observation, absent, seen
 from gpurepro.model.builders import stateful_set
-from gpurepro.model.kinds import CRD, POD, POD_GROUP, Kind
+from gpurepro.model.kinds import CRD, GANG_WORKLOAD, POD, POD_GROUP
 from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, name_of, uid_of
 
 ROLLS_EVERY_GROUP = ">=0.8,<0.9"
 """The releases that take every older LeaderWorkerSet for a changed one."""
-
-_WORKLOAD = Kind(POD_GROUP.api_version, "Workload")
 
 
 def available(cluster: ClusterAccess, name: str) -> Observation:
@@ -87,7 +85,7 @@ def spared(cluster: ClusterAccess, name: str, original_pods: list[Obj]) -> Obser
 
 def has_scheduling_objects(cluster: ClusterAccess, name: str) -> Observation:
     """A Workload and a PodGroup carry its name as a label."""
-    found = [cluster.api.list(kind, "default", labels=f"{PREFIX}/name={name}") for kind in (_WORKLOAD, POD_GROUP)]
+    found = [cluster.api.list(kind, "default", labels=f"{PREFIX}/name={name}") for kind in (GANG_WORKLOAD, POD_GROUP)]
     names = ", ".join(describe(obj) for objects in found for obj in objects)
     text = f"{name} has {names or 'no Workload or PodGroup'}"
     return Observation(all(found), text).unless_found(names, KIND.kind, name)

@@ -57,12 +57,12 @@ class Lws(Controller):
         return []
 
 
-ADDON = Lws()
+INSTALLER = Lws()
 
 
 def chart_crds(cluster: ClusterAccess, version: Version) -> list[Obj]:
     """The CRDs that a release's chart keeps in crds/, which `helm upgrade` never applies."""
-    return chart_definitions(cluster, ADDON.chart_path(version, cluster.artifacts))
+    return chart_definitions(cluster, INSTALLER.chart_path(version, cluster.artifacts))
 
 
 def annotate_crd(cluster: ClusterAccess, key: str, value: str) -> None:

@@ -1,6 +1,6 @@
 """What the controller's service account may create among Kubernetes' scheduling objects."""
 
-from gpurepro.addons.lws.install import ADDON
+from gpurepro.addons.lws.install import INSTALLER
 from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.waiting import Observation
 from gpurepro.model.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, POD_GROUP, Kind
@@ -47,7 +47,7 @@ def without_create(rule: Obj, resources: tuple[str, ...]) -> list[Obj]:
 
 
 def _account(cluster: ClusterAccess) -> Obj:
-    deployment = ADDON.deployment(cluster)
+    deployment = INSTALLER.deployment(cluster)
     name = deployment["spec"]["template"]["spec"]["serviceAccountName"]
     return {"kind": "ServiceAccount", "name": name, "namespace": namespace_of(deployment)}
 

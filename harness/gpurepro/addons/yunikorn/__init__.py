@@ -1,8 +1,9 @@
 """Apache YuniKorn: its install, builders and checks, and the load that provokes its deadlocks."""
 
+from gpurepro.addons.yunikorn.component import ADDON
 from gpurepro.addons.yunikorn.cycles import NODE_REGISTRATION, QUEUE_LOCK
 from gpurepro.addons.yunikorn.deadlock import CONFIRM, Deadlock
-from gpurepro.addons.yunikorn.install import ADDON, DEFAULT_QUEUES, pod
+from gpurepro.addons.yunikorn.install import DEFAULT_QUEUES, pod, restart
 from gpurepro.addons.yunikorn.load import BusyNodes, read_queues_while_resizing
 
 __all__ = [
@@ -15,4 +16,5 @@ __all__ = [
     "Deadlock",
     "pod",
     "read_queues_while_resizing",
+    "restart",
 ]

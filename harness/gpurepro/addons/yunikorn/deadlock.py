@@ -4,7 +4,7 @@ import json
 import time
 
 from gpurepro.addons.yunikorn.cycles import Goroutines, LockCycle, call_chain, parse
-from gpurepro.addons.yunikorn.install import ADDON
+from gpurepro.addons.yunikorn.install import INSTALLER
 from gpurepro.addons.yunikorn.manifests import HEALTH_CHECK, NAME, PORT
 from gpurepro.dump import Goroutine
 from gpurepro.errors import GpureproError
@@ -37,7 +37,7 @@ def goroutine_dump(cluster: ClusterAccess, scheduler: Obj) -> str:
 
 def shows(cluster: ClusterAccess, cycle: LockCycle) -> Observation:
     """One look, which is no proof, but reason enough for a trigger to stop."""
-    text = goroutine_dump(cluster, ADDON.scheduler(cluster))
+    text = goroutine_dump(cluster, INSTALLER.scheduler(cluster))
     cluster.attach("goroutines-during-trigger.txt", text)
     found = bool(cycle.stuck_in([parse(text)]))
     return Observation(found, f"a goroutine dump has {'the' if found else 'no'} lock cycle")
@@ -57,7 +57,7 @@ class Deadlock:
         pod = self._cluster.api.find(POD, name)
         if not pod or dig(pod, "spec", "nodeName"):
             return absent(f"pod {name} is bound" if pod else f"there is no pod {name}")
-        scheduler = ADDON.scheduler(self._cluster)
+        scheduler = INSTALLER.scheduler(self._cluster)
         if uid_of(scheduler) == self._proven_in:
             stuck = self._cycle.stuck_in([*self._proof, parse(goroutine_dump(self._cluster, scheduler))])
         else:

@@ -105,7 +105,7 @@ class YuniKorn(Installer):
         return cluster.stack.addons[self.name].namespace or self.name
 
 
-ADDON = YuniKorn()
+INSTALLER = YuniKorn()
 
 
 def pod(name: str, *, app: str = "", **options: Unpack[workloads.PodOptions]) -> Obj:
@@ -113,3 +113,7 @@ def pod(name: str, *, app: str = "", **options: Unpack[workloads.PodOptions]) ->
     options["scheduler"] = "yunikorn"
     options["pod_labels"] = {"applicationId": app or name, **options.get("pod_labels", {})}
     return workloads.pod(name, app=app, **options)
+
+
+def restart(cluster: ClusterAccess) -> None:
+    INSTALLER.restart(cluster)

@@ -8,7 +8,7 @@ from threading import Event
 
 from gpurepro.addons.yunikorn.cycles import NODE_REGISTRATION, QUEUE_LOCK
 from gpurepro.addons.yunikorn.deadlock import shows
-from gpurepro.addons.yunikorn.install import ADDON, pod
+from gpurepro.addons.yunikorn.install import INSTALLER, pod
 from gpurepro.addons.yunikorn.manifests import PORT
 from gpurepro.backends.nodes import POOL_LABEL, nodes_of
 from gpurepro.errors import GpureproError
@@ -35,7 +35,7 @@ def read_queues_while_resizing(cluster: ClusterAccess) -> str:
     The window lasts as long as it takes to copy the root queue's resources, so another node offers a great many.
     A pause gathers requests and changes, which the scheduler then meets together even on a busy machine.
     """
-    scheduler = ADDON.scheduler(cluster)
+    scheduler = INSTALLER.scheduler(cluster)
     node, other, *_ = cluster.api.list(NODE, labels=POOL_LABEL)
     devices = {f"example.com/device-{number}": "1" for number in range(_KINDS_OF_DEVICE)}
     cluster.api.patch(other, {"status": {"capacity": devices, "allocatable": devices}}, subresource="status")
@@ -81,7 +81,7 @@ class BusyNodes:
         self._generation = 0
         for node in self._nodes():
             cluster.api.create(node)
-        cluster.wait_for(lambda: ADDON.knows_the_nodes(cluster), "YuniKorn to register the nodes")
+        cluster.wait_for(lambda: INSTALLER.knows_the_nodes(cluster), "YuniKorn to register the nodes")
         # Trying this pod again and again, the core blocks too, with a lock that the state dump needs.
         cluster.create(pod("fits-nowhere", node_selector={POOL_LABEL: "none"}))
 
@@ -98,14 +98,14 @@ class BusyNodes:
 
     def replace(self) -> None:
         """The scheduler is paused meanwhile, so that it meets each removal and the next addition back to back."""
-        cluster, scheduler, old = self._cluster, ADDON.scheduler(self._cluster), self._nodes()
+        cluster, scheduler, old = self._cluster, INSTALLER.scheduler(self._cluster), self._nodes()
         self._generation += 1
         with _paused(cluster, scheduler):
             for leaving, joining in zip(old, self._nodes(), strict=True):
                 cluster.api.delete(leaving)
                 cluster.api.create(joining)
         cluster.wait_for(
-            lambda: ADDON.knows_the_nodes(cluster) | shows(cluster, NODE_REGISTRATION), "YuniKorn to react"
+            lambda: INSTALLER.knows_the_nodes(cluster) | shows(cluster, NODE_REGISTRATION), "YuniKorn to react"
         )
 
     def _pool(self) -> str:

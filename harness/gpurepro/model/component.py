@@ -1,0 +1,80 @@
+"""All that is known of an add-on, as a `Component`, and the kinds that components know between them."""
+
+import pkgutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from gpurepro.model.graph import Graph
+from gpurepro.model.kinds import KUBERNETES_KINDS, Kind, group_kind_of
+from gpurepro.model.kubernetes_workloads import KUBERNETES_WORKLOADS
+from gpurepro.model.workload import State, WorkloadType
+from gpurepro.objects import Obj
+
+
+@dataclass(frozen=True)
+class Ref:
+    """Code that is imported when first used."""
+
+    target: str
+    """`package.module:NAME`."""
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(self.target)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Component:
+    name: str
+    """Its key in a stack file."""
+    images: tuple[str, ...] = ()
+    """Repositories, with no tag, the official one first."""
+    namespace: str = ""
+    """Where its release installs it."""
+    kinds: tuple[Kind, ...] = ()
+    """Those that it serves, besides its workloads'."""
+    workloads: tuple[WorkloadType, ...] = ()
+    install: Ref | None = None
+    """An `Installer`. Without one, the component is known in dumps and cannot be in a stack."""
+    causes: Ref | None = None
+    capture: Ref | None = None
+    operations: Ref | None = None
+
+    @property
+    def all_kinds(self) -> tuple[Kind, ...]:
+        return (*self.kinds, *(each.kind for each in self.workloads))
+
+
+class KnownKinds:
+    """Kubernetes' own, and then those of these components."""
+
+    def __init__(self, components: Iterable[Component] = ()) -> None:
+        self.components = tuple(components)
+        self.kinds = (*KUBERNETES_KINDS, *(kind for each in self.components for kind in each.all_kinds))
+        self.workloads = (*KUBERNETES_WORKLOADS, *(known for each in self.components for known in each.workloads))
+        self._workloads = {each.kind.group_kind: each for each in self.workloads}
+        self._serving = {kind.group_kind: each for each in self.components for kind in each.all_kinds}
+
+    def workload_type(self, obj: Obj) -> WorkloadType | None:
+        return self._workloads.get(group_kind_of(obj))
+
+    def is_workload(self, obj: Obj) -> bool:
+        return group_kind_of(obj) in self._workloads
+
+    def state_of(self, obj: Obj) -> State:
+        known = self.workload_type(obj)
+        return known.state(obj) if known else State.UNKNOWN
+
+    def component_of(self, obj: Obj) -> Component | None:
+        """The one that serves its kind."""
+        return self._serving.get(group_kind_of(obj))
+
+    def workload_of(self, obj: Obj, graph: Graph) -> Obj | None:
+        """The one that its owner wrote: a pod's Deployment, and not its ReplicaSet."""
+        return next(filter(self.is_workload, reversed(graph.lineage(obj))), None)
+
+    def workloads_in(self, graph: Graph) -> list[Obj]:
+        """Those that no other workload owns."""
+        return [
+            obj for each in self.workloads for obj in graph.of_kind(each.kind) if self.workload_of(obj, graph) is obj
+        ]
