@@ -1,18 +1,35 @@
 """Checks that need no add-on. Workloads are named as their builder was, and are in the default namespace."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from gpurepro.cluster.names import sought_name
+from gpurepro.backends.base import Backend
+from gpurepro.cluster.history import Mark
+from gpurepro.cluster.names import Names, sought_name
+from gpurepro.kube.api import Api
 from gpurepro.kube.status import condition_state, is_running, pod_state
 from gpurepro.kube.waiting import COMPONENT, OBJECT, WORKLOAD, Observation, absent, occurred, seen
 from gpurepro.objects import Obj, condition, describe, dig, is_deleting, name_of, uid_of
 
-if TYPE_CHECKING:
-    from gpurepro.cluster.cluster import Cluster
+
+class Observed(Protocol):
+    """A cluster, as the checks see it."""
+
+    backend: Backend
+    mark: Mark
+    names: Names
+
+    @property
+    def api(self) -> Api: ...
+
+    def pods(self, name: str) -> list[Obj]: ...
+
+    def refusal(self, obj: Obj) -> str: ...
+
+    def new_events(self) -> list[Obj]: ...
 
 
-def running(cluster: "Cluster", name: str, *, pods: int = 1) -> Observation:
+def running(cluster: Observed, name: str, *, pods: int = 1) -> Observation:
     found = cluster.pods(name)
     if (count := sum(map(is_running, found))) >= pods:
         return seen(f"{name} runs" + (f" {count} pods" if count > 1 else ""))
@@ -20,7 +37,7 @@ def running(cluster: "Cluster", name: str, *, pods: int = 1) -> Observation:
     return absent(text).unless_found(found, WORKLOAD, name)
 
 
-def pending(cluster: "Cluster", name: str, because: str, *, pods: int = 1) -> Observation:
+def pending(cluster: Observed, name: str, because: str, *, pods: int = 1) -> Observation:
     """The scheduler has not placed that many of its pods, for a reason that matches the regular expression."""
     found = [pod for pod in cluster.pods(name) if not is_deleting(pod)]
     stuck = [pod for pod in found if not dig(pod, "spec", "nodeName") and re.search(because, pod_state(pod))]
@@ -28,7 +45,7 @@ def pending(cluster: "Cluster", name: str, because: str, *, pods: int = 1) -> Ob
     return Observation(len(stuck) >= pods, text).unless_found(found, WORKLOAD, name)
 
 
-def failed(cluster: "Cluster", name: str, because: str, *, pods: int = 1) -> Observation:
+def failed(cluster: Observed, name: str, because: str, *, pods: int = 1) -> Observation:
     found = [pod for pod in cluster.pods(name) if dig(pod, "status", "phase") == "Failed"]
     matching = [pod for pod in found if re.search(because, pod_state(pod))]
     example = f", such as: {pod_state((matching or found)[0])}" if found else ""
@@ -36,26 +53,26 @@ def failed(cluster: "Cluster", name: str, because: str, *, pods: int = 1) -> Obs
     return Observation(len(matching) >= pods, text).unless_found(found, WORKLOAD, name)
 
 
-def not_replaced(cluster: "Cluster", name: str) -> Observation:
+def not_replaced(cluster: Observed, name: str) -> Observation:
     others = [pod for pod in cluster.pods(name) if dig(pod, "status", "phase") != "Failed"]
     text = pod_state(others[0]) if others else "no pod takes its place"
     return Observation(not others, text).unless_found(others, WORKLOAD, name)
 
 
-def rejected(cluster: "Cluster", obj: Obj, because: str) -> Observation:
+def rejected(cluster: Observed, obj: Obj, because: str) -> Observation:
     """The API server would refuse the object now, with a matching error."""
     error = cluster.refusal(obj)
     return Observation(bool(error and re.search(because, error)), error or f"{describe(obj)} is accepted")
 
 
-def has_condition(cluster: "Cluster", obj: Obj, kind: str, status: str, because: str = "") -> Observation:
+def has_condition(cluster: Observed, obj: Obj, kind: str, status: str, because: str = "") -> Observation:
     if not (current := _current(cluster, obj)):
         return absent(f"there is no {describe(obj)}").unless_found(current, obj["kind"], sought_name(obj))
     text = condition_state(current, kind)
     return Observation(condition(current, kind).get("status") == status and bool(re.search(because, text)), text)
 
 
-def has_field(cluster: "Cluster", obj: Obj, path: str, value: object) -> Observation:
+def has_field(cluster: Observed, obj: Obj, path: str, value: object) -> Observation:
     """Such as `has_field(cluster, job, "spec.suspend", True)`."""
     current = _current(cluster, obj)
     actual = dig(current, *path.split("."))
@@ -63,7 +80,7 @@ def has_field(cluster: "Cluster", obj: Obj, path: str, value: object) -> Observa
     return Observation(actual == value, text).unless_found(current, obj["kind"], sought_name(obj))
 
 
-def event(cluster: "Cluster", reason: str, message: str = "", *, about: str = "") -> Observation:
+def event(cluster: Observed, reason: str, message: str = "", *, about: str = "") -> Observation:
     """An event since the trigger. `about` is how the name of its object begins."""
     for each in cluster.new_events():
         subject, text = each["involvedObject"], each.get("message", "")
@@ -76,15 +93,15 @@ def event(cluster: "Cluster", reason: str, message: str = "", *, about: str = ""
     return absent(f"no {reason} event").unless_found(not about, OBJECT, about)
 
 
-def logged(cluster: "Cluster", component: str, pattern: str) -> Observation:
-    """A line since the trigger, in the log of `kube-controller-manager` or of an add-on such as `kueue`."""
+def logged(cluster: Observed, component: str, pattern: str) -> Observation:
+    """A line since the trigger, in the log of `kube-controller-manager` or of an add-on, by its name."""
     for line in cluster.mark.new_log_lines(cluster.backend, component):
         if match := re.search(pattern, line):
             return occurred(f"{component} logged: ...{line[max(0, match.start() - 120) : match.end() + 60]}")
     return absent(f"{component} has not logged {pattern!r}").unless_found(None, COMPONENT, component)
 
 
-def replaced(cluster: "Cluster", name: str, *, pods: int = 1) -> Observation:
+def replaced(cluster: Observed, name: str, *, pods: int = 1) -> Observation:
     """At least that many of the pods that it had before the trigger are gone."""
     alive = {uid_of(pod) for pod in cluster.pods(name) if not is_deleting(pod)}
     before = [pod for pod in cluster.mark.pods if dig(pod, "metadata", "labels", "app") == name]
@@ -95,7 +112,7 @@ def replaced(cluster: "Cluster", name: str, *, pods: int = 1) -> Observation:
     return absent(text).unless_found(before, WORKLOAD, name)
 
 
-def _current(cluster: "Cluster", obj: Obj) -> Obj | None:
+def _current(cluster: Observed, obj: Obj) -> Obj | None:
     if current := cluster.api.current(obj):
         cluster.names.add_objects([current])  # its kind may be one that no census lists
     return current

@@ -14,7 +14,7 @@ from gpurepro.objects import describe
 
 HORIZON_SECONDS = 30.0
 """A timer that is due sooner is awaited."""
-# Kubernetes and Kueue gather changes for a second, and the API server ends a rewritten CRD's watches after one.
+# Controllers gather changes for a second, and the API server ends a rewritten CRD's watches after one.
 _BATCH_SECONDS = 1.0
 _MARGIN_SECONDS = 0.2
 _UNREAD_QUEUE_SECONDS = 5.0

@@ -10,7 +10,7 @@ from gpurepro.runner.request import Target, shown_assignment
 from gpurepro.stack import KUBERNETES, parse_settings
 from gpurepro.versions import Version
 
-_OLDEST_MINOR = Version(1, 29)  # Kueue runs on nothing older
+_OLDEST_MINOR = Version(1, 29)  # most of the catalogue's add-ons run on nothing older
 
 
 def cells(base: Target, varied: Sequence[str]) -> tuple[Target, ...]:

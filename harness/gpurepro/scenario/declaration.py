@@ -23,7 +23,7 @@ from gpurepro.stack import KUBERNETES, NodePool, Settings, Stack
 
 @dataclass(frozen=True)
 class Affected:
-    """Releases that have a bug, such as `Affected("kueue", ">=0.18,<0.18.1")`. Backports take one each."""
+    """Releases that have a bug, such as `Affected("kubernetes", ">=1.32,<1.34.2")`. Backports take one each."""
 
     component: str
     versions: str

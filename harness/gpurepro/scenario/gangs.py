@@ -1,4 +1,4 @@
-"""Kubernetes' own gang scheduling, for the scenarios with and without LeaderWorkerSet."""
+"""Kubernetes' own gang scheduling, for the scenarios with and without an add-on."""
 
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.checks import has_condition

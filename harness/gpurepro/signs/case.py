@@ -3,9 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any, Concatenate, TypeVar
 
 from gpurepro.dump import Dump, Excerpt, Found, Passage, Place, Row
 from gpurepro.objects import uid_of
@@ -34,11 +34,11 @@ class Case:
         self._said = cache(self._first_match)
         self._is_pasted = cache(lambda pattern: bool(re.search(pattern, self._pasted, re.IGNORECASE)))
 
-    def once(self, work: Callable[["Case"], Value]) -> Value:
+    def once(self, work: Callable[Concatenate["Case", ...], Value], *arguments: Hashable) -> Value:
         """What several signs need is worked out for the first that asks."""
-        if work not in self._worked_out:
-            self._worked_out[work] = work(self)
-        value: Value = self._worked_out[work]
+        if (key := (work, *arguments)) not in self._worked_out:
+            self._worked_out[key] = work(self, *arguments)
+        value: Value = self._worked_out[key]
         return value
 
     def named(self, kind: str, namespace: str, name: str) -> Found | None:

@@ -8,7 +8,7 @@ from functools import partial
 
 from gpurepro.dump import Event, Excerpt, Found, Passage, Place, Row
 from gpurepro.model.fields import items, number, word
-from gpurepro.objects import Obj, describe, is_deleting, is_true, uid_of
+from gpurepro.objects import describe, is_deleting, is_true, uid_of
 from gpurepro.signs.case import Case
 from gpurepro.signs.fields import all_ready, is_before, phase
 from gpurepro.signs.model import Basis, Hit, Sign
@@ -31,18 +31,12 @@ class About:
     row_is_well: Callable[[Row], bool]
     ended_by: tuple[str, ...] = ()
     """Reasons of events that end it."""
+    made_for: Callable[[Event], tuple[str, str] | None] = lambda _: None
+    """The kind and name of the object's owner, where its event gives that away. Some dumps hold only the owner."""
+    suffix: str = ""
+    """The end of a name, which differs when the object is made again."""
 
 
-def has_quota(workload: Obj) -> bool:
-    return is_true(workload, "QuotaReserved") or is_true(workload, "Admitted")
-
-
-WORKLOAD = About(
-    "Workload",
-    lambda found: has_quota(found.obj) or is_true(found.obj, "Finished"),
-    lambda row: bool(row["RESERVED IN"] or row["ADMITTED BY"] or "True" in (row["ADMITTED"], row["FINISHED"])),
-    ("QuotaReserved", "Admitted"),
-)
 UNSCHEDULED_POD = About(
     "Pod",
     lambda found: phase(found) not in ("", "Pending") or is_true(found.obj, "PodScheduled"),
@@ -54,11 +48,12 @@ STATEFUL_SET = About(
     lambda found: number(found.obj, "status", "replicas") >= max(1, number(found.obj, "spec", "replicas")),
     all_ready,
     ("SuccessfulCreate",),
+    made_for=lambda event: ("Pod", event.name) if re.search(r"-\d+-1 in StatefulSet", event.message) else None,
 )
 
 
 @dataclass(frozen=True)
-class Complaint:
+class ErrorMessage:
     text: str
     """The whole message, log line or paragraph."""
     match: re.Match[str]
@@ -81,38 +76,38 @@ def error_text(pattern: str, *, logged: str) -> Sign:
     """An error that only this failure gives, and that leaves nothing in the cluster, such as a refused write."""
 
     def look(case: Case) -> Iterator[Hit]:
-        return (each.hit() for each in complaints(case, pattern))
+        return (each.hit() for each in error_messages(case, pattern))
 
     return Sign(look, (logged,))
 
 
-def complaints(case: Case, pattern: str, about: About | None = None) -> Iterator[Complaint]:
+def error_messages(case: Case, pattern: str, about: About | None = None) -> Iterator[ErrorMessage]:
     """In statuses, events, logs and free text. Where a cluster was surveyed, its logs are history."""
     search = re.compile(pattern).search
     for found, heading, text in case.once(_statuses):
         if (match := search(text)) and not (about and found.kind in (about.kind, "") and about.is_well(found)):
             quote = partial(_quote, f"{describe(found.obj).strip()} {heading}", text, found.place)
             basis = Basis.QUOTED if heading == _NO_STATUS else Basis.SHOWN
-            yield Complaint(text, match, quote, basis, found, found.namespace, found.name)
+            yield ErrorMessage(text, match, quote, basis, found, found.namespace, found.name)
     for event in case.dump.events:
         text = f"{event.reason}: {event.message}"
         if (match := search(text)) and (_stands(case, event, about) if about else not case.is_survey):
             subject = case.named(event.kind, event.namespace, event.name)
             heading = f"event on {event.kind} {'/'.join(filter(None, (event.namespace, event.name)))}"
             quote = partial(_quote, heading if event.name else "event", text, event.place)
-            yield Complaint(text, match, quote, Basis.QUOTED, subject, event.namespace, event.name)
+            yield ErrorMessage(text, match, quote, Basis.QUOTED, subject, event.namespace, event.name)
     if not (about and case.surveys(about.kind)):
         yield from quoted(case.text, pattern)
     if not case.is_survey and not (about and any(each.conditions for each in case.dump.of_kind(about.kind))):
         yield from quoted(case.logs, pattern)
 
 
-def quoted(passages: Sequence[Passage], pattern: str) -> Iterator[Complaint]:
+def quoted(passages: Sequence[Passage], pattern: str) -> Iterator[ErrorMessage]:
     search = re.compile(pattern).search
     for passage in passages:
         match = search(passage.text)
         if match and not re.search(_NOT_SEEN, passage.text[max(0, match.start() - 40) : match.start()]):
-            yield Complaint(passage.text, match, passage.excerpt, Basis.QUOTED)
+            yield ErrorMessage(passage.text, match, passage.excerpt, Basis.QUOTED)
 
 
 def _quote(heading: str, text: str, place: Place, match: re.Match[str]) -> Excerpt:
@@ -134,7 +129,7 @@ def _statuses(case: Case) -> list[tuple[Found, str, str]]:
                 statuses.append(
                     (found, f"is {word(found.obj, *path, 'phase') or 'in trouble'}", " ".join(text.split()))
                 )
-        # While Argo CD tries again, its own message says only that.
+        # While a sync is tried again, its own message says only that.
         for each in items(found.obj, "status", "operationState", "syncResult", "resources"):
             if word(each, "status") == "SyncFailed":
                 statuses.append((found, "failed to sync", " ".join(word(each, "message").split())))
@@ -152,38 +147,32 @@ def _stands(case: Case, event: Event, about: About) -> bool:
     elif row := case.row(about.kind, event.namespace, event.name):
         if about.row_is_well(row):
             return False
-    elif case.surveys(about.kind, event.namespace) or _is_gone_with_its_owner(case, event):
+    elif case.surveys(about.kind, event.namespace) or _is_gone_with_its_owner(case, event, about):
         return False
-    latest = case.once(_latest_events)[_subject(event)]
+    latest = case.once(_latest_events, about.suffix)[_subject(event, about.suffix)]
     endings = (latest[reason] for reason in about.ended_by if reason in latest)
     if any(each.last_seen and not is_before(each.last_seen, event.last_seen) for each in endings):
         return False
     return not (event.name and is_before(event.last_seen, latest[event.reason].last_seen))
 
 
-def _is_gone_with_its_owner(case: Case, event: Event) -> bool:
-    """`cluster-info dump` has no Workloads or StatefulSets, but their names give their owners away."""
-    if event.kind == "Workload" and (match := re.fullmatch(r"(job|pod)-(.+)-[0-9a-f]{5}", event.name)):
-        kind, name = match[1].title(), match[2]
-    elif event.kind == "StatefulSet" and re.search(r"-\d+-1 in StatefulSet", event.message):
-        kind, name = "Pod", event.name
-    else:
+def _is_gone_with_its_owner(case: Case, event: Event, about: About) -> bool:
+    if not (event.kind and (made_for := about.made_for(event))):
         return False
+    kind, name = made_for
     return case.surveys(kind, event.namespace) and not case.named(kind, event.namespace, name)
 
 
-def _subject(event: Event) -> tuple[str, str, str]:
+def _subject(event: Event, suffix: str) -> tuple[str, str, str]:
     if not event.name:
         return event.place.file, "", ""
-    # A Job that is submitted again gets a Workload with another suffix.
-    name = re.sub(r"-[0-9a-f]{5}$", "", event.name) if event.kind == "Workload" else event.name
-    return event.kind, event.namespace, name
+    return event.kind, event.namespace, re.sub(suffix, "", event.name)
 
 
-def _latest_events(case: Case) -> dict[tuple[str, str, str], dict[str, Event]]:
+def _latest_events(case: Case, suffix: str) -> dict[tuple[str, str, str], dict[str, Event]]:
     latest: dict[tuple[str, str, str], dict[str, Event]] = defaultdict(dict)
     for event in case.dump.events:
-        by_reason = latest[_subject(event)]
+        by_reason = latest[_subject(event, suffix)]
         if event.reason not in by_reason or is_before(by_reason[event.reason].last_seen, event.last_seen):
             by_reason[event.reason] = event
     return latest

@@ -8,7 +8,7 @@ from gpurepro.dump import Excerpt, Found
 from gpurepro.model.fields import items, number, requests, word
 from gpurepro.objects import dig
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import About, Complaint, complaints
+from gpurepro.signs.error_messages import About, ErrorMessage, error_messages
 from gpurepro.signs.fields import annotations, cite, cite_event, cite_row, labels, owner, phase
 from gpurepro.signs.model import Basis, Hit, sign
 
@@ -43,7 +43,7 @@ def refused_after_reboot(case: Case) -> Iterator[Hit]:
     reboot = case.once(_reboot)
     if case.mentions(_DEVICE_FAULT) or (case.told(_KUBELET_RESTART) and not reboot):
         return
-    for each in complaints(case, _NO_DEVICES, _POD):
+    for each in error_messages(case, _NO_DEVICES, _POD):
         if not reboot and _has_device_init_container(case, each):
             continue
         if each.found and _is_replaced(case, each.found) and not case.told(_REBOOT):
@@ -64,7 +64,7 @@ def refused_after_kubelet_restart(case: Case) -> Iterator[Hit]:
     if case.once(_reboot):
         return
     restart = case.told(_KUBELET_RESTART)
-    for each in complaints(case, _NO_DEVICES, _POD):
+    for each in error_messages(case, _NO_DEVICES, _POD):
         if init := _has_device_init_container(case, each):
             if each.found and _is_replaced(case, each.found) and not restart:
                 yield Hit(Basis.OVER, (each.excerpt, init))
@@ -104,7 +104,7 @@ def _unexplained_refusal(case: Case) -> Excerpt | None:
     return next((cite_row(row) for row in case.dump.rows("Pod") if _REFUSED in row["STATUS"]), case.told(_REFUSED))
 
 
-def _has_device_init_container(case: Case, refusal: Complaint) -> Excerpt | None:
+def _has_device_init_container(case: Case, refusal: ErrorMessage) -> Excerpt | None:
     if refusal.found and dig(refusal.found.obj, "spec", "containers"):
         return _device_init_container([refusal.found])
     return case.once(_device_init_container_in_ticket)
@@ -122,7 +122,7 @@ def _device_init_container(objects: Iterable[Found]) -> Excerpt | None:
     return None
 
 
-def _was_still_running(case: Case, refusal: Complaint) -> bool:
+def _was_still_running(case: Case, refusal: ErrorMessage) -> bool:
     """A reboot leaves no container to kill."""
     return (refusal.namespace, refusal.name, "Killing") in case.once(_happened)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gpurepro.objects import dig, is_true
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import UNSCHEDULED_POD, Complaint, complaints, quoted
+from gpurepro.signs.error_messages import UNSCHEDULED_POD, ErrorMessage, error_messages, quoted
 from gpurepro.signs.fields import cite, cite_row, owner, phase
 from gpurepro.signs.model import Basis, Hit, sign
 
@@ -14,11 +14,11 @@ _GANG_WAITS = r"minCount \(\d+\) cannot be satisfied|pod group is unschedulable|
 _START_TIME = r"(?:Job\.batch \"([^\"]{1,253})\" is invalid.{0,80})?startTime cannot be removed"
 
 
-def waiting_gangs(case: Case) -> list[Complaint]:
-    return list(complaints(case, _GANG_WAITS, UNSCHEDULED_POD))
+def waiting_gangs(case: Case) -> list[ErrorMessage]:
+    return list(error_messages(case, _GANG_WAITS, UNSCHEDULED_POD))
 
 
-def gang_subject(gang: Complaint) -> str:
+def gang_subject(gang: ErrorMessage) -> str:
     return f"gang {gang.namespace}/{gang.name}"
 
 

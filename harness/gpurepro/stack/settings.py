@@ -14,7 +14,7 @@ from gpurepro.text import unknown
 from gpurepro.yamlfile import keeping_spelling, parse_typed
 
 Settings = Mapping[str, Any]
-"""Such as `{"kueue": "0.17.0", "kubernetes.featureGates.GenericWorkload": True}`."""
+"""Such as `{"kubernetes": "1.37", "kubernetes.featureGates.GenericWorkload": True}`."""
 
 
 def component_of(key: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gpurepro.addons.kueue.signs import webhook
 from gpurepro.model.fields import items, word
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import About, Complaint, complaints
+from gpurepro.signs.error_messages import About, ErrorMessage, error_messages
 from gpurepro.signs.fields import cite, cite_row
 from gpurepro.signs.model import Basis, Hit, sign
 
@@ -39,13 +39,13 @@ def sync_failed_on_webhook(case: Case) -> Iterator[Hit]:
                 yield each.hit(subject=webhook.SUBJECT, explains=True)
 
 
-def _failed_syncs(case: Case) -> Iterator[Complaint]:
-    for each in complaints(case, webhook.UNREACHABLE, _APPLICATION):
+def _failed_syncs(case: Case) -> Iterator[ErrorMessage]:
+    for each in error_messages(case, webhook.UNREACHABLE, _APPLICATION):
         if (each.found and each.found.kind == "Application") or case.mentions(_ARGO_CD):
             yield each
 
 
-def _has_ended(case: Case, failure: Complaint) -> bool:
+def _has_ended(case: Case, failure: ErrorMessage) -> bool:
     if failure.found and (phase := word(failure.found.obj, "status", "operationState", "phase")):
         return phase in ("Failed", "Error")
     if "Retrying attempt" in failure.text:

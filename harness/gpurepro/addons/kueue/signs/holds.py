@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from gpurepro.addons.kueue.signs.objects import WAITING
+from gpurepro.addons.kueue.signs.objects import WAITING, WORKLOAD
 from gpurepro.objects import describe, uid_of
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import WORKLOAD, Complaint, complaints
+from gpurepro.signs.error_messages import ErrorMessage, error_messages
 from gpurepro.signs.model import Basis, Hit, Sign
 
 
@@ -42,7 +42,7 @@ _ANOTHER_MESSAGE = r"(?<!; )(?=couldn.t assign flavors to pod set)"
 class Held:
     why: Hold
     flavor: str
-    complaint: Complaint
+    complaint: ErrorMessage
 
     @property
     def subject(self) -> str:
@@ -68,20 +68,20 @@ def holds(case: Case) -> list[Held]:
     nothing_waits = rows and all(map(WORKLOAD.row_is_well, rows))
     return [
         held
-        for complaint in complaints(case, "|".join(_REASONS.values()), WORKLOAD)
+        for complaint in error_messages(case, "|".join(_REASONS.values()), WORKLOAD)
         if complaint.found or not nothing_waits
         for held in _holds_in(complaint)
     ]
 
 
-def _holds_in(complaint: Complaint) -> list[Held]:
+def _holds_in(complaint: ErrorMessage) -> list[Held]:
     messages = (each for each in re.split(_ANOTHER_MESSAGE, complaint.text) if not re.search(_NOT_HELD, each))
     reasons = dict.fromkeys(reason for message in messages for reason in _deciding(message))
     pointing = {why: _pointing_at(why, complaint) for why in {why for why, _ in reasons}}
     return [Held(why, flavor, pointing[why]) for why, flavor in reasons]
 
 
-def _pointing_at(why: Hold, complaint: Complaint) -> Complaint:
+def _pointing_at(why: Hold, complaint: ErrorMessage) -> ErrorMessage:
     """Only what a pattern matches is quoted, so this one takes in the pod set and the amount."""
     whole = rf"(?:couldn't assign flavors to pod set [\w-]{{1,63}}: )?(?:{_REASONS[why]})(?:, \w{{1,20}} more needed)?"
     return replace(complaint, match=re.search(whole, complaint.text) or complaint.match)

@@ -1,12 +1,13 @@
 """Kueue's objects, and how they refer to each other."""
 
+import re
 from collections import defaultdict
 
 from gpurepro.dump import Found
 from gpurepro.model.fields import items, word
 from gpurepro.objects import Obj, is_deleting, is_true
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import has_quota
+from gpurepro.signs.error_messages import About
 from gpurepro.signs.fields import owner
 
 GROUP = "kueue.x-k8s.io"
@@ -18,6 +19,26 @@ KUEUE = (
 GPU = r"gpu|nvidia|accelerator"
 WAITING = "a waiting Workload"
 """The subject of a ticket's hits, where no object tells one Workload from another."""
+
+
+def _made_for(name: str) -> tuple[str, str] | None:
+    match = re.fullmatch(r"(job|pod)-(.+)-[0-9a-f]{5}", name)
+    return (match[1].title(), match[2]) if match else None
+
+
+def has_quota(workload: Obj) -> bool:
+    return is_true(workload, "QuotaReserved") or is_true(workload, "Admitted")
+
+
+WORKLOAD = About(
+    "Workload",
+    lambda found: has_quota(found.obj) or is_true(found.obj, "Finished"),
+    lambda row: bool(row["RESERVED IN"] or row["ADMITTED BY"] or "True" in (row["ADMITTED"], row["FINISHED"])),
+    ("QuotaReserved", "Admitted"),
+    made_for=lambda event: _made_for(event.name),
+    # A Job that is submitted again gets a Workload with another suffix.
+    suffix=r"-[0-9a-f]{5}$",
+)
 
 
 def in_play(case: Case) -> bool:

@@ -8,6 +8,8 @@ from gpurepro.addons.kueue.signs.objects import (
     GPU,
     GROUP,
     QUEUE_LABEL,
+    WORKLOAD,
+    has_quota,
     holds_quota,
     in_play,
     workloads,
@@ -17,7 +19,7 @@ from gpurepro.dump import Event, Excerpt, Found
 from gpurepro.model.fields import items, mapping, requests, word
 from gpurepro.objects import dig, is_true, uid_of
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import UNSCHEDULED_POD, WORKLOAD, Complaint, complaints, has_quota, quoted
+from gpurepro.signs.error_messages import UNSCHEDULED_POD, ErrorMessage, error_messages, quoted
 from gpurepro.signs.fields import annotations, cite, cite_event, cite_row, is_before, labels, owner
 from gpurepro.signs.model import Basis, Hit, sign
 from gpurepro.signs.taints import TaintSets
@@ -60,7 +62,7 @@ def admitted_without_toleration(case: Case) -> Iterator[Hit]:
             yield Hit(Basis.TOLD, (refusal.excerpt, admission), explains=True)
 
 
-def _may_be_either(refusal: Complaint) -> bool:
+def _may_be_either(refusal: ErrorMessage) -> bool:
     """Most nodes have a taint that is not named, and the pod's tolerations are not shown."""
     if refusal.found and dig(refusal.found.obj, "spec", "containers"):
         return False
@@ -69,10 +71,10 @@ def _may_be_either(refusal: Complaint) -> bool:
     return bool(tainted and short and int(tainted[1]) > int(short[1]))
 
 
-def _refusals(case: Case) -> list[tuple[Complaint, Excerpt]]:
+def _refusals(case: Case) -> list[tuple[ErrorMessage, Excerpt]]:
     return [
         (refusal, admission)
-        for refusal in complaints(case, _REFUSED, UNSCHEDULED_POD)
+        for refusal in error_messages(case, _REFUSED, UNSCHEDULED_POD)
         if not (refusal.found and dig(refusal.found.obj, "spec", "schedulingGroup"))
         if (admission := _admission(case, refusal.found))
     ]
@@ -111,7 +113,7 @@ def _admission_in_ticket(case: Case) -> Excerpt | None:
     return shown[0] if shown else case.told(_ADMITTED)
 
 
-def _is_kept_off(case: Case, refusal: Complaint) -> bool:
+def _is_kept_off(case: Case, refusal: ErrorMessage) -> bool:
     """Newer schedulers do not name the taint, and CPU nodes add `Insufficient` to any GPU pod's message."""
     if "taint" not in refusal.text:
         return False

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from gpurepro.addons.kueue.signs.holds import LOGGED, Held, Hold, holds
-from gpurepro.addons.kueue.signs.objects import GPU, WAITING, flavors_of, tolerates
+from gpurepro.addons.kueue.signs.objects import GPU, WAITING, WORKLOAD, flavors_of, tolerates
 from gpurepro.dump import Excerpt
 from gpurepro.model.fields import items, word
 from gpurepro.objects import is_true, uid_of
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import WORKLOAD, About, complaints
+from gpurepro.signs.error_messages import About, error_messages
 from gpurepro.signs.fields import cite, cite_row
 from gpurepro.signs.model import Basis, Hit, sign
 
@@ -31,7 +31,7 @@ _FLAVOR_EDITED = (
 @sign("doesn't exist", "missing LocalQueue")
 def local_queue_not_found(case: Case) -> Iterator[Hit]:
     """Kueue says so, or a waiting Workload's queue is not among those listed for its namespace."""
-    for each in complaints(case, _NO_LOCAL_QUEUE, WORKLOAD):
+    for each in error_messages(case, _NO_LOCAL_QUEUE, WORKLOAD):
         queue = each.namespace and case.named("LocalQueue", each.namespace, each.match[1] or "")
         if not (queue and uid_of(queue.obj)):
             yield each.hit(subject=WAITING)
@@ -47,11 +47,11 @@ def local_queue_not_found(case: Case) -> Iterator[Hit]:
 @sign("FlavorNotFound", "missing ResourceFlavor", "resourceFlavors are not found")
 def flavor_not_found(case: Case) -> Iterator[Hit]:
     """The ClusterQueue says so, or is inactive and names a flavor that is not listed."""
-    for each in complaints(case, _NO_FLAVOR, _CLUSTER_QUEUE):
+    for each in error_messages(case, _NO_FLAVOR, _CLUSTER_QUEUE):
         yield each.hit(subject=WAITING)
     existing = {row.name for row in case.dump.rows("ResourceFlavor")}
     existing |= {each.name for each in case.dump.of_kind("ResourceFlavor")}
-    inactive = next(complaints(case, r"ClusterQueue \S{1,253} is inactive|ClusterQueueIsInactive", WORKLOAD), None)
+    inactive = next(error_messages(case, r"ClusterQueue \S{1,253} is inactive|ClusterQueueIsInactive", WORKLOAD), None)
     if inactive and not case.is_survey and (told := case.says(_FLAVOR_ABSENT)):
         yield Hit(Basis.TOLD, (told, inactive.excerpt), WAITING)
     for queue in case.dump.of_kind("ClusterQueue") if existing and inactive else ():

@@ -6,6 +6,7 @@ from gpurepro.addons.kueue.signs.holds import LOGGED, Held, Hold, holds
 from gpurepro.addons.kueue.signs.objects import (
     GROUP,
     WAITING,
+    WORKLOAD,
     holders_by_queue,
     holds_quota,
     in_play,
@@ -16,7 +17,6 @@ from gpurepro.dump import Excerpt, Found, Row
 from gpurepro.model.fields import number, word
 from gpurepro.objects import condition, uid_of
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import WORKLOAD
 from gpurepro.signs.fields import cite, cite_row, is_before, labels, owner
 from gpurepro.signs.model import Basis, Hit, sign
 

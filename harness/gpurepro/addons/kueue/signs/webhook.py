@@ -7,7 +7,7 @@ from gpurepro.dump import Excerpt, Found
 from gpurepro.model.fields import items, number, word
 from gpurepro.objects import condition, dig, is_deleting, is_true
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import complaints
+from gpurepro.signs.error_messages import error_messages
 from gpurepro.signs.fields import all_ready, cite, cite_row
 from gpurepro.signs.model import Basis, Hit, sign
 
@@ -29,7 +29,7 @@ def webhook_unreachable(case: Case) -> Iterator[Hit]:
     """A call finds nothing behind Kueue's Service. A bad certificate or a firewall is another failure."""
     ready = is_ready(case)
     blocked = case.told(r"firewall|network ?polic|security group|private (?:GKE |EKS )?cluster|\bCNI\b|HTTPS?_PROXY")
-    for each in complaints(case, UNREACHABLE):
+    for each in error_messages(case, UNREACHABLE):
         if "no endpoints" in each.match[0]:
             if not (ready and case.is_survey):
                 yield each.hit(subject=SUBJECT)

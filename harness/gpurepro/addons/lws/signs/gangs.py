@@ -6,7 +6,7 @@ from gpurepro.addons.lws.signs.objects import LWS, belongs
 from gpurepro.model.fields import word
 from gpurepro.objects import condition, is_true
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import About, complaints
+from gpurepro.signs.error_messages import About, error_messages
 from gpurepro.signs.fields import all_ready, cite
 from gpurepro.signs.kubernetes import GANG_LOGGED, gang_subject, waiting_gangs
 from gpurepro.signs.model import Basis, Hit, sign
@@ -24,7 +24,7 @@ _LEADER_WORKER_SET = About("LeaderWorkerSet", lambda found: is_true(found.obj, _
 @sign("WorkloadAwareScheduling feature gate", "configured scheduler provider", "is not available")
 def scheduling_refused(case: Case) -> Iterator[Hit]:
     """The webhook's words. On an object's condition they mean that it was accepted, which is another failure."""
-    for each in complaints(case, _REFUSED):
+    for each in error_messages(case, _REFUSED):
         if (
             not each.found
             and "APINotAvailable" not in each.text
@@ -39,7 +39,7 @@ def scheduling_objects_missing(case: Case) -> Iterator[Hit]:
         if (created := condition(found.obj, _CREATED)).get("status") == "False":
             fact = f"has {_CREATED}=False: {word(created, 'reason')}"
             yield Hit(Basis.SHOWN, (cite(found, fact),))
-    for each in complaints(case, _NOT_CREATED, _LEADER_WORKER_SET):
+    for each in error_messages(case, _NOT_CREATED, _LEADER_WORKER_SET):
         if not (each.found and condition(each.found.obj, _CREATED)) and case.mentions(f"{LWS}|{_CREATED}"):
             yield each.hit()
 

@@ -8,7 +8,7 @@ from gpurepro.dump import Excerpt
 from gpurepro.model.fields import number, word
 from gpurepro.objects import is_deleting
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import STATEFUL_SET, complaints
+from gpurepro.signs.error_messages import STATEFUL_SET, error_messages
 from gpurepro.signs.fields import cite, cite_row
 from gpurepro.signs.model import Basis, Hit, sign
 
@@ -44,7 +44,7 @@ def names_chain(case: Case) -> Iterator[Hit]:
             steps = _steps(row["NAMESPACE"], row.name, names, table.kind)
             if steps >= 2 or (steps and case.once(_is_about_lws)):
                 yield Hit(Basis.QUOTED if steps >= 2 else Basis.TOLD, (cite_row(row),))
-    yield from (each.hit() for each in complaints(case, "contains mistake annotation"))
+    yield from (each.hit() for each in error_messages(case, "contains mistake annotation"))
     kubernetes = case.dump.versions.get("kubernetes")
     endless = case.told(_ENDLESS, LWS) if kubernetes and kubernetes.version.within("<1.27") else None
     if told := case.told(r"[a-z]-\d{1,3}(?:-0){2,}\b(?![-.]\w)", LWS) or endless:
@@ -68,7 +68,7 @@ def _steps(namespace: str, name: str, names: set[tuple[str, str]], kind: str) ->
 @sign("must be no more than 63")
 def revision_label_too_long(case: Case) -> Iterator[Hit]:
     """A LeaderWorkerSet's StatefulSet cannot create pods. Any StatefulSet with a long name gets the same error."""
-    for each in complaints(case, _TOO_LONG, STATEFUL_SET):
+    for each in error_messages(case, _TOO_LONG, STATEFUL_SET):
         # Only LWS has StatefulSets that end in an index and whose first pod is number 1.
         worker = (
             not each.found and re.search(r"-\d+-1$", each.match["pod"] or "") and not case.says(r"-\d+-0\" is invalid")
@@ -108,6 +108,6 @@ def _long_names_without_workers(case: Case) -> Iterator[Excerpt]:
 @sign("groupIdentity")
 def hashed_name_refused(case: Case) -> Iterator[Hit]:
     """The webhook's limits, which no other name in Kubernetes has."""
-    for each in complaints(case, r"(?:no more than|at most|exceed) (?:43|54) characters"):
+    for each in error_messages(case, r"(?:no more than|at most|exceed) (?:43|54) characters"):
         if "groupIdentity" in each.text or case.mentions(f"groupIdentity|{LWS}"):
             yield each.hit()
