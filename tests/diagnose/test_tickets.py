@@ -22,4 +22,4 @@ def test_quoting_a_ticket_in_a_mail_saved_on_windows_changes_nothing(tmp_path, e
 
 def test_every_scenario_has_signs_and_comes_first_in_two_tickets():
     firsts = Counter(expected[0] for _, expected, _ in tickets() if expected)
-    assert [name for name, scenario in CATALOGUE.items() if not scenario.signs or firsts[name] < 2] == []
+    assert [name for name, scenario in CATALOGUE.items() if not scenario.all_signs() or firsts[name] < 2] == []

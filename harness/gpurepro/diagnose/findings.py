@@ -43,7 +43,7 @@ class Diagnosis:
 
 
 def lines_of_interest(scenarios: Iterable[type[Scenario]]) -> LineFilter:
-    return mentioning(*dict.fromkeys(phrase for each in scenarios for sign in each.signs for phrase in sign.logged))
+    return mentioning(*dict.fromkeys(phrase for each in scenarios for sign in each.all_signs() for phrase in sign.logged))
 
 
 def diagnose(dump: Dump, scenarios: Iterable[type[Scenario]]) -> Diagnosis:
@@ -52,7 +52,7 @@ def diagnose(dump: Dump, scenarios: Iterable[type[Scenario]]) -> Diagnosis:
     doubts: Doubts = {}
     set_aside = []
     for scenario in scenarios:
-        hits = [hit for sign in scenario.signs for hit in sign.look(case)]
+        hits = [hit for sign in scenario.all_signs() for hit in sign.look(case)]
         if not hits:
             continue
         if reason := rules_out(scenario, sure):

@@ -27,7 +27,7 @@ def without_guesses(versions: Versions) -> Versions:
 
 def rules_out(scenario: type[Scenario], case: Case) -> str:
     """Why the case's versions cannot have the failure, if they cannot. An unknown version rules nothing out."""
-    own_rules = (sign.ruled_out(case) for sign in scenario.signs if sign.ruled_out)
+    own_rules = (sign.ruled_out(case) for sign in scenario.all_signs() if sign.ruled_out)
     return _outside_affected(scenario, case) or next(filter(None, own_rules), "")
 
 

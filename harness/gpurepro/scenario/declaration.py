@@ -74,7 +74,7 @@ class Scenario(ABC):
     source: ClassVar[Page]
     needs: ClassVar[Sequence[ModuleType]] = ()
     signs: ClassVar[Sequence[Sign]] = ()
-    """How `diagnose` knows it. Any one is enough."""
+    """How `diagnose` knows it, with the static methods that are decorated with `sign`. Any one is enough."""
 
     confirm: ClassVar[Sequence[str]] = ()
     """Commands that show the failure, each with an optional `# comment`."""
@@ -136,6 +136,14 @@ class Scenario(ABC):
         self.note(self.cluster.wait_for(check, what, self.deadline_seconds).text)
 
     @classmethod
+    def all_signs(cls) -> list[Sign]:
+        return [*cls.signs, *(member for member in cls._members().values() if isinstance(member, Sign))]
+
+    @classmethod
+    def _members(cls) -> dict[str, object]:
+        return {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
+
+    @classmethod
     def title(cls) -> str:
         return inspect.cleandoc(cls.__doc__ or cls.id).partition("\n")[0].removesuffix(".")
 
@@ -157,6 +165,5 @@ class Scenario(ABC):
 
     @classmethod
     def remedies(cls) -> list[Remedy]:
-        members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
-        marked = {name: getattr(member, "remedy", None) for name, member in members.items()}
+        marked = {name: getattr(member, "remedy", None) for name, member in cls._members().items()}
         return [dataclasses.replace(each, method=name) for name, each in marked.items() if isinstance(each, Remedy)]
