@@ -1,5 +1,8 @@
+from collections.abc import Iterator
+
 from gpurepro.scenario import Observation, Scenario, gangs, pages, pod, pod_group, remedy, running
-from gpurepro.signs.kubernetes import gang_cannot_be_placed
+from gpurepro.signs import Case, Hit, sign
+from gpurepro.signs.gangs import GANG_LOGGED, gang_subject, waiting_gangs
 
 MEMBERS = [pod(f"gang-{index}", app="gang", gang="gang", gpus=1, node_selector=gangs.OURS) for index in range(3)]
 
@@ -13,7 +16,6 @@ class GangPending(Scenario):
 
     id = "kubernetes/gang-pending"
     source = pages.LWS_TROUBLESHOOTING
-    signs = (gang_cannot_be_placed,)
     requires = {"kubernetes": ">=1.37"}
     pins = {"kubernetes": "1.37.3"}
     setup = gangs.SETUP
@@ -55,3 +57,10 @@ class GangPending(Scenario):
     def drop_selector(self) -> None:
         for index in range(3):
             self.cluster.resubmit(pod(f"gang-{index}", app="gang", gang="gang", gpus=1))
+
+    @sign(*GANG_LOGGED)
+    @staticmethod
+    def gang_cannot_be_placed(case: Case) -> Iterator[Hit]:
+        """kube-scheduler says so. Volcano and the coscheduling plugin have PodGroups too, and other words."""
+        for gang in case.once(waiting_gangs):
+            yield gang.hit(subject=gang_subject(gang))

@@ -1,6 +1,13 @@
+from collections.abc import Iterator
+
 from gpurepro.addons import kueue
-from gpurepro.addons.kueue.signs import flavor_not_found
+from gpurepro.addons.kueue.signs.objects import WAITING, WORKLOAD, flavors_of
+from gpurepro.model.fields import word
+from gpurepro.objects import is_true
 from gpurepro.scenario import Observation, Scenario, pages, remedy, running
+from gpurepro.signs import Basis, Case, Hit, sign
+from gpurepro.signs.error_messages import About, error_messages
+from gpurepro.signs.fields import cite
 
 
 class MissingFlavor(Scenario):
@@ -13,7 +20,6 @@ class MissingFlavor(Scenario):
     id = "kueue/missing-flavor"
     needs = (kueue,)
     source = pages.ALAUDA_KUEUE
-    signs = (flavor_not_found,)
     confirm = (
         "kubectl get clusterqueues -o jsonpath='{.items[*].status.conditions}'",
         "kubectl get resourceflavors  # compare with the names in that message",
@@ -41,3 +47,30 @@ class MissingFlavor(Scenario):
     @remedy("Name only flavors that exist")
     def correct_reference(self) -> None:
         self.cluster.apply(kueue.cluster_queue(self.cluster, flavors=["on-demand"]))
+
+    @sign("FlavorNotFound", "missing ResourceFlavor", "resourceFlavors are not found")
+    @staticmethod
+    def flavor_not_found(case: Case) -> Iterator[Hit]:
+        """The ClusterQueue says so, or is inactive and names a flavor that is not listed."""
+        for each in error_messages(case, _NO_FLAVOR, _CLUSTER_QUEUE):
+            yield each.hit(subject=WAITING)
+        existing = {row.name for row in case.dump.rows("ResourceFlavor")}
+        existing |= {each.name for each in case.dump.of_kind("ResourceFlavor")}
+        inactive = next(
+            error_messages(case, r"ClusterQueue \S{1,253} is inactive|ClusterQueueIsInactive", WORKLOAD), None
+        )
+        if inactive and not case.is_survey and (told := case.says(_FLAVOR_ABSENT)):
+            yield Hit(Basis.TOLD, (told, inactive.excerpt), WAITING)
+        for queue in case.dump.of_kind("ClusterQueue") if existing and inactive else ():
+            missing = sorted({word(each, "name") for each in flavors_of(queue)} - existing - {""})
+            if inactive and missing and not queue.conditions:
+                fact = cite(queue, f"names the flavor {missing[0]}, which is not among those shown")
+                yield Hit(Basis.TOLD, (fact, inactive.excerpt), WAITING)
+
+
+_CLUSTER_QUEUE = About("ClusterQueue", lambda found: is_true(found.obj, "Active"), lambda row: False)
+_NO_FLAVOR = r"FlavorNotFound|references missing ResourceFlavor|[Ss]ome resourceFlavors are not found"
+_FLAVOR_ABSENT = (
+    r"flavors?\b[^.]{0,60}(?:(?:\bnot|n't|\bnever) (?:list|exist|there|found|created|applied)|is missing"
+    r"|was (?:deleted|renamed))"
+)

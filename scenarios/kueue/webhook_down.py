@@ -1,6 +1,11 @@
+from collections.abc import Iterator
+
 from gpurepro.addons import kueue
-from gpurepro.addons.kueue.signs import controller_not_ready, webhook_unreachable
+from gpurepro.addons.kueue.signs import controller_not_ready
+from gpurepro.addons.kueue.signs.webhook import SUBJECT, UNREACHABLE, is_ready
 from gpurepro.scenario import Capability, Observation, Scenario, pages, rejected, remedy, running
+from gpurepro.signs import Basis, Case, Hit, sign
+from gpurepro.signs.error_messages import error_messages
 
 TRAINING = kueue.job("training", gpus=1)
 TIMED_OUT = "failed calling webhook.*(context deadline exceeded|Client.Timeout|handshake timeout)"
@@ -16,7 +21,7 @@ class WebhookDown(Scenario):
     id = "kueue/webhook-down"
     needs = (kueue,)
     source = pages.ALAUDA_KUEUE
-    signs = (webhook_unreachable, controller_not_ready)
+    signs = (controller_not_ready,)
     capabilities = (Capability.PAUSE,)
     setup = {"kueue.quickStart": False}  # so that every run also has Kueue make its own certificate
     confirm = (
@@ -50,3 +55,18 @@ class WebhookDown(Scenario):
         self.cluster.delete(self.controller)
         self.cluster.await_addon(kueue.ADDON)
         self.cluster.create(TRAINING)
+
+    @sign("webhook-service")
+    @staticmethod
+    def webhook_unreachable(case: Case) -> Iterator[Hit]:
+        """A call finds nothing behind Kueue's Service. A bad certificate or a firewall is another failure."""
+        ready = is_ready(case)
+        blocked = case.told(
+            r"firewall|network ?polic|security group|private (?:GKE |EKS )?cluster|\bCNI\b|HTTPS?_PROXY"
+        )
+        for each in error_messages(case, UNREACHABLE):
+            if "no endpoints" in each.match[0]:
+                if not (ready and case.is_survey):
+                    yield each.hit(subject=SUBJECT)
+            elif ready is False or not (blocked or (ready and case.is_survey)):
+                yield Hit(Basis.TOLD if ready else each.basis, (each.excerpt,), SUBJECT)

@@ -1,6 +1,10 @@
+from collections.abc import Iterator
+
 from gpurepro.addons import lws
-from gpurepro.addons.lws.signs import scheduling_refused
+from gpurepro.addons.lws.signs.objects import LWS
 from gpurepro.scenario import Observation, Scenario, gangs, pages, rejected, remedy
+from gpurepro.signs import Case, Hit, sign
+from gpurepro.signs.error_messages import error_messages
 
 NO_GATE = "requires the WorkloadAwareScheduling feature gate"
 NO_PROVIDER = "requires a configured scheduler provider"
@@ -16,7 +20,6 @@ class GangRejected(Scenario):
     id = "lws/gang-rejected"
     needs = (lws,)
     source = pages.LWS_TROUBLESHOOTING
-    signs = (scheduling_refused,)
     not_yet_run = (
         "it needs LWS 0.11. Its gate and provider errors, and the remedy, were exercised on a patched build of "
         "upstream's draft, pull request 982."
@@ -51,3 +54,19 @@ class GangRejected(Scenario):
         self.expect(lambda: rejected(self.cluster, self.serving, NO_GATE), "the provider alone not to be enough")
         self.cluster.upgrade({lws.GANG_GATE: True})
         self.cluster.create(self.serving)
+
+    @sign("WorkloadAwareScheduling feature gate", "configured scheduler provider", "is not available")
+    @staticmethod
+    def scheduling_refused(case: Case) -> Iterator[Hit]:
+        """The webhook's words. On an object's condition they mean that it was accepted, which is another failure."""
+        for each in error_messages(case, _REFUSED):
+            if (
+                not each.found
+                and "APINotAvailable" not in each.text
+                and ("requires" in each.match[0] or case.mentions(LWS))
+            ):
+                yield each.hit()
+
+
+_NO_API = r"(?:scheduling\.k8s\.io\S{0,12}|Workload|PodGroup)[\w ]{0,30} APIs? (?:is|are) not available"
+_REFUSED = rf"requires the WorkloadAwareScheduling feature gate|requires a configured scheduler provider|{_NO_API}"

@@ -1,6 +1,10 @@
+from collections.abc import Iterator
+
 from gpurepro.addons import lws
-from gpurepro.addons.lws.signs import hashed_name_refused
+from gpurepro.addons.lws.signs.objects import LWS
 from gpurepro.scenario import Observation, Scenario, pages, rejected, remedy
+from gpurepro.signs import Case, Hit, sign
+from gpurepro.signs.error_messages import error_messages
 
 
 class HashNameRejected(Scenario):
@@ -13,7 +17,6 @@ class HashNameRejected(Scenario):
     id = "lws/hash-name-rejected"
     needs = (lws,)
     source = pages.LWS_TROUBLESHOOTING
-    signs = (hashed_name_refused,)
     not_yet_run = (
         "it needs LWS 0.11. Upstream's draft, pull request 987, has no such limit, so only submitting Hash groups and"
         " seeing them run were exercised."
@@ -49,3 +52,11 @@ class HashNameRejected(Scenario):
         self.serving = lws.leader_worker_set(self.name, size=size, identity="Hash")
         if not self.cluster.refusal(self.serving):
             self.cluster.create(self.serving)
+
+    @sign("groupIdentity")
+    @staticmethod
+    def hashed_name_refused(case: Case) -> Iterator[Hit]:
+        """The webhook's limits, which no other name in Kubernetes has."""
+        for each in error_messages(case, r"(?:no more than|at most|exceed) (?:43|54) characters"):
+            if "groupIdentity" in each.text or case.mentions(f"groupIdentity|{LWS}"):
+                yield each.hit()

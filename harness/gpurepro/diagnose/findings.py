@@ -43,7 +43,9 @@ class Diagnosis:
 
 
 def lines_of_interest(scenarios: Iterable[type[Scenario]]) -> LineFilter:
-    return mentioning(*dict.fromkeys(phrase for each in scenarios for sign in each.all_signs() for phrase in sign.logged))
+    return mentioning(
+        *dict.fromkeys(phrase for each in scenarios for sign in each.all_signs() for phrase in sign.logged)
+    )
 
 
 def diagnose(dump: Dump, scenarios: Iterable[type[Scenario]]) -> Diagnosis:

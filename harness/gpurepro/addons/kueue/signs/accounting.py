@@ -20,13 +20,10 @@ from gpurepro.errors import BadInput
 from gpurepro.model.fields import items, mapping, number, quantity, requests, word
 from gpurepro.objects import Obj, dig, is_deleting
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import quoted
 from gpurepro.signs.fields import cite, cite_row, labels, owner
 from gpurepro.signs.model import Basis, Hit, sign
 from gpurepro.yamlfile import parse_documents
 
-_STATUS_FLAVORS = 16
-_TOO_MANY = rf"status\.flavor\w{{0,12}}: Too many: \d+: must have at most {_STATUS_FLAVORS} items"
 _NO_WORKLOAD = (
     r"\bno (?:\w+ )?workloads?\b"
     r"|workloads?\b[^.]{0,40}(?:\bnever|\bnot|n't) (?:\w+ )?(?:created|appear|show|exist|there)"
@@ -119,34 +116,6 @@ def suspended_without_workload(case: Case) -> Iterator[Hit]:
         return
     if (unmanaged or (missing and case.says(_UNLABELLED))) and (told := missing or case.told("suspend")):
         yield Hit(Basis.TOLD, (told,), WAITING, explains=True)
-
-
-@sign("Too many")
-def local_queue_status_outgrown(case: Case) -> Iterator[Hit]:
-    """A LocalQueue's status lists fewer flavors than its ClusterQueue has, which is more than 16."""
-    refusals = [
-        each.excerpt for each in quoted([*case.text, *case.logs], _TOO_MANY) if "ClusterQueue.kueue" not in each.text
-    ]
-    compared = False
-    for local in case.dump.of_kind("LocalQueue"):
-        queue = case.named("ClusterQueue", "", word(local.obj, "spec", "clusterQueue"))
-        if queue and "status" in local.obj:
-            compared, count = True, len(flavors_of(queue))
-            listed = len(items(local.obj, "status", "flavorsReservation"))
-            if count > _STATUS_FLAVORS >= listed:
-                fact = cite(local, f"has {listed} flavors in its status, and its ClusterQueue has {count}")
-                yield Hit(Basis.SHOWN, (fact, *refusals[-1:]))
-    if compared and case.is_survey:
-        return
-    many = r"\b(?:1[7-9]|[2-6]\d|seventeen\w*|more than 16)(?:th)? (?:\w+ )?(?:resource ?)?flavors?"
-    stale = (
-        r"\b(?:frozen|froze|stale|stuck|stop\w+ (?:updat|chang|count)|(?:shows?|says?|at) (?:0|zero))"
-        r"|(?:not|n't|never|no longer) (?:\w+ )?(?:updat|chang)"
-    )
-    if refusals:
-        yield Hit(Basis.QUOTED, (refusals[-1],))
-    elif (told := case.told(many, "local ?queue")) and (how := case.says(stale)):
-        yield Hit(Basis.TOLD, (told, how))
 
 
 @sign()

@@ -17,10 +17,10 @@ from gpurepro.addons.kueue.signs.objects import (
 )
 from gpurepro.dump import Event, Excerpt, Found
 from gpurepro.model.fields import items, mapping, requests, word
-from gpurepro.objects import dig, is_true, uid_of
+from gpurepro.objects import dig, uid_of
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import UNSCHEDULED_POD, ErrorMessage, error_messages, quoted
-from gpurepro.signs.fields import annotations, cite, cite_event, cite_row, is_before, labels, owner
+from gpurepro.signs.error_messages import UNSCHEDULED_POD, ErrorMessage, error_messages
+from gpurepro.signs.fields import annotations, cite, cite_event, cite_row, labels, owner
 from gpurepro.signs.model import Basis, Hit, sign
 from gpurepro.signs.taints import TaintSets
 
@@ -32,13 +32,6 @@ _ADMITTED = (
     r"(?<!un)\badmit(?:ted|s)\b(?! (?:by )?(?:finished|age|workloads))|\bunsuspended|\blet (?:it )?(?:through|in)\b"
     r"|quota (?:is |was )?reserved|kueue (?:started|released|accepted|resumed)"
 )
-_TIMEOUT = r"Exceeded the PodsReady timeout|PodsReadyTimeout"
-_SLOW_PULL = (
-    r"\bpull(?:ing|s)?\b[^.]{0,80}(?:\btakes?\b|\btook\b|minutes|\bslow|\bfinish|\bcomplet|in progress|\d ?Gi?B)"
-    r"|\b(?:still|while|during|mid|middle of)\b[^.]{0,30}\b(?:pull|download)"
-    r"|\b(?:huge|large|big|\d+ ?Gi?B) (?:\w+ ){0,2}image|\bimage (?:is|of|weighs) [^.]{0,20}(?:huge|large|\d ?Gi?B)"
-)
-_OTHER_DELAYS = r"ImagePullBackOff|ErrImage|CrashLoopBackOff|FailedScheduling|FailedMount|Readiness probe failed"
 
 
 @sign("Insufficient ")
@@ -143,61 +136,3 @@ def _gpu_node_taints(case: Case) -> dict[str, TaintSets]:
             if re.search(GPU, str(name)) and str(amount) != "0":
                 pools[name].append(taints)
     return {name: TaintSets(sets) for name, sets in pools.items()}
-
-
-@sign("PodsReady timeout", "PodsReadyTimeout")
-def evicted_while_pulling(case: Case) -> Iterator[Hit]:
-    """`waitForPodsReady` ran out on a pod whose pull had not ended, and the Workload has not become ready since."""
-    evictions = list(_evictions(case))
-    pulls = _unfinished_pulls(case)
-    for eviction, namespace, job in evictions:
-        if pull := pulls.get((namespace, job)) or (not case.is_survey and next(iter(pulls.values()), None)):
-            yield Hit(Basis.SHOWN if case.is_survey else Basis.QUOTED, (eviction, pull))
-    slow = case.told(_SLOW_PULL) or (case.mentions("waitForPodsReady") and next(iter(pulls.values()), None))
-    if case.is_survey or case.mentions(_OTHER_DELAYS) or not slow:
-        return
-    killed = case.told(r"\b(?:evict|kill|terminat|delet|requeu|re-queu|suspended again)\w*", unless="preempt")
-    if evictions:
-        yield Hit(Basis.QUOTED, (evictions[0][0], slow))
-    elif killed and (in_play(case) or case.mentions("waitForPodsReady")):
-        yield Hit(Basis.TOLD, (slow, killed))
-
-
-def _evictions(case: Case) -> Iterator[tuple[Excerpt, str, str]]:
-    """Each with the namespace and name of its Job, where they are known."""
-    for workload in (*workloads(case), *case.dump.of_kind("")):
-        if not is_true(workload.obj, "PodsReady") and not is_true(workload.obj, "Finished"):
-            for each in workload.conditions:
-                if match := re.search(_TIMEOUT, f"{word(each, 'reason')}: {word(each, 'message')}"):
-                    yield cite(workload, f"was evicted: {match[0]}"), workload.namespace, owner(workload)[1]
-    for event in () if case.surveys("Workload") else case.dump.events:
-        match = re.search(_TIMEOUT, event.reason + event.message)
-        if match and not case.once(_all_ready).get((event.namespace, event.kind, event.name)):
-            yield cite_event(event, f"says {match[0]}"), event.namespace, event.name
-    if not case.is_survey:
-        yield from ((each.excerpt, "", "") for each in quoted([*case.text, *case.logs], _TIMEOUT))
-
-
-def _all_ready(case: Case) -> dict[tuple[str, str, str], bool]:
-    """For each owner of pods."""
-    ready: dict[tuple[str, str, str], bool] = {}
-    for pod in case.dump.of_kind("Pod"):
-        key = (pod.namespace, *owner(pod))
-        ready[key] = ready.get(key, True) and is_true(pod.obj, "Ready")
-    return ready
-
-
-def _unfinished_pulls(case: Case) -> dict[tuple[str, str], Excerpt]:
-    """By namespace and each name that the pod's owner may have."""
-    by_pod: dict[tuple[str, str], dict[str, Event]] = defaultdict(dict)
-    for event in case.dump.events:
-        by_pod[event.namespace, event.name][event.reason] = event
-    pulls: dict[tuple[str, str], Excerpt] = {}
-    for (namespace, name), events in by_pod.items():
-        if (pulling := events.get("Pulling")) and not {"Failed", "BackOff", "Unhealthy"} & events.keys():
-            # A pull may end after its pod is deleted, but then no container starts.
-            started = events.get("Started")
-            if not started or is_before(started.last_seen, pulling.last_seen):
-                quote = cite_event(pulling, "has no start after it")
-                pulls |= {(namespace, name.rsplit("-", cut)[0]): quote for cut in range(5)}
-    return pulls

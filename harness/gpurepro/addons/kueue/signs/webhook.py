@@ -7,7 +7,6 @@ from gpurepro.dump import Excerpt, Found
 from gpurepro.model.fields import items, number, word
 from gpurepro.objects import condition, dig, is_deleting, is_true
 from gpurepro.signs.case import Case
-from gpurepro.signs.error_messages import error_messages
 from gpurepro.signs.fields import all_ready, cite, cite_row
 from gpurepro.signs.model import Basis, Hit, sign
 
@@ -22,19 +21,6 @@ UNREACHABLE = (
     rf"(?:{_SILENT}|no endpoints available(?! for service \"?\w))"
 )
 _CONTROLLER = r"kueue[\w-]{0,40}-controller-manager"
-
-
-@sign("webhook-service")
-def webhook_unreachable(case: Case) -> Iterator[Hit]:
-    """A call finds nothing behind Kueue's Service. A bad certificate or a firewall is another failure."""
-    ready = is_ready(case)
-    blocked = case.told(r"firewall|network ?polic|security group|private (?:GKE |EKS )?cluster|\bCNI\b|HTTPS?_PROXY")
-    for each in error_messages(case, UNREACHABLE):
-        if "no endpoints" in each.match[0]:
-            if not (ready and case.is_survey):
-                yield each.hit(subject=SUBJECT)
-        elif ready is False or not (blocked or (ready and case.is_survey)):
-            yield Hit(Basis.TOLD if ready else each.basis, (each.excerpt,), SUBJECT)
 
 
 @sign()

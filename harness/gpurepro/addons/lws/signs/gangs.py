@@ -8,29 +8,15 @@ from gpurepro.objects import condition, is_true
 from gpurepro.signs.case import Case
 from gpurepro.signs.error_messages import About, error_messages
 from gpurepro.signs.fields import all_ready, cite
-from gpurepro.signs.kubernetes import GANG_LOGGED, gang_subject, waiting_gangs
+from gpurepro.signs.gangs import GANG_LOGGED, gang_subject, waiting_gangs
 from gpurepro.signs.model import Basis, Hit, sign
 
 _CREATED = "WorkloadSchedulingCreated"
-_NO_API = r"(?:scheduling\.k8s\.io\S{0,12}|Workload|PodGroup)[\w ]{0,30} APIs? (?:is|are) not available"
-_REFUSED = rf"requires the WorkloadAwareScheduling feature gate|requires a configured scheduler provider|{_NO_API}"
 _NOT_CREATED = (
     rf"{_CREATED}\W{{1,4}}(?:is |status\W{{1,4}})?False|\b(?:Workload|PodGroup)CreateFailed|\bAPINotAvailable"
     r"|UnsupportedProviderCapability|InvalidSchedulingConfiguration|ParentWorkloadNotReady|PodGroupCleanupBlocked"
 )
 _LEADER_WORKER_SET = About("LeaderWorkerSet", lambda found: is_true(found.obj, _CREATED), all_ready)
-
-
-@sign("WorkloadAwareScheduling feature gate", "configured scheduler provider", "is not available")
-def scheduling_refused(case: Case) -> Iterator[Hit]:
-    """The webhook's words. On an object's condition they mean that it was accepted, which is another failure."""
-    for each in error_messages(case, _REFUSED):
-        if (
-            not each.found
-            and "APINotAvailable" not in each.text
-            and ("requires" in each.match[0] or case.mentions(LWS))
-        ):
-            yield each.hit()
 
 
 @sign("CreateFailed")
