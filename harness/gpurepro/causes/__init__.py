@@ -1,0 +1,1 @@
+"""Why a workload does not run. `explaining.explain` goes from objects to causes."""
