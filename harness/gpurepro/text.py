@@ -52,3 +52,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.5 if len(choices) <= 12 else 0.0)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"known: {', '.join(choices) or 'none'}"
     return f"unknown {what} {name!r}; {hint}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -21,7 +21,7 @@ from gpurepro.model.kinds import CRD, DEPLOYMENT, Kind
 from gpurepro.objects import dig
 from gpurepro.paths import CLUSTERS
 from gpurepro.stack import default_stack, load_stack, with_settings
-from gpurepro.upgrade.route import load_route
+from gpurepro.upgrade.route import checked, stop_from_file
 
 WEBHOOKS = Kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration")
 QUICK_EDITS = {f"kueue: {certificate.EDIT}", f"kueue: {descriptions.EDIT}"}
@@ -96,7 +96,7 @@ def test_a_users_stack_is_installed_as_it_is_written(tmp_path):
 
 
 def test_a_rehearsal_takes_no_shortcut_even_from_a_copy_of_the_default_stack():
-    route = load_route([CLUSTERS / "default.yaml"] * 2)
+    route = [stop.stack for stop in checked([stop_from_file(CLUSTERS / "default.yaml")] * 2)]
     assert [spec.quick_start for stack in route for spec in stack.addons.values()] == [False] * 4
 
 

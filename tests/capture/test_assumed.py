@@ -9,7 +9,7 @@ import pytest
 
 from commands import gpurepro
 from exported import KUEUE, QUEUED, deployment, exported, job, node, pod, pod_spec, workload
-from gpurepro.upgrade.route import ignored_along, load_route
+from gpurepro.upgrade.route import ignored_along, stop_from_file
 
 UNLISTED = Path(__file__).parent / "before-assumed"
 """A capture from before stack files had `assumed`."""
@@ -40,7 +40,7 @@ def complete():
 
 
 def untested(*files):
-    return [each.what for each in ignored_along(files, load_route(files))]
+    return [each.what for each in ignored_along([*map(stop_from_file, files)])]
 
 
 def edit(file, pattern, replacement):

@@ -86,6 +86,12 @@ def filled_with(saved):
         rehearsal = Rehearsal(
             **{key: [text] for key in lists},
             **{key: [Concern(what=text, reason=text)] for key in ("rejected", "stuck", "untested")},
+            **{key: [{"what": text, "reason": text, "step": text}] for key in ("regressed", "blocked", "existing")},
+            origins=[{"name": text, "files": [text], "commit": text, "notes": [text]}] * 2,
+            workloads=[{"what": text, "events": [{"step": text, "text": text}]}],
+            actions=[dict.fromkeys(("what", "reason", "patch", "command"), text) | {"workloads": [text]}],
+            rollback={"outcome": "fails", "reason": text},
+            changed_manifests=[{"what": text, "change": "changed", "fields": [text]}],
             accepted=[Acceptance(what=text, because=text)],
             stacks=[{text: "1"}, {text: text}],
             backend=text,

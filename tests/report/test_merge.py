@@ -138,10 +138,14 @@ def test_one_interrupted_folder_makes_the_merge_interrupted(saved, row, out):
     assert merge_folders([saved(row("a")), saved(row("b"), name="cut", interrupted=True)], out).exit_code == 130
 
 
-def test_an_older_rehearsal_with_no_rows_reads_as_known_bugs_skipped(saved, row, out):
+def test_an_older_rehearsal_with_no_rows_reads_as_all_that_skipped(saved, row, out):
     older = saved(name="older", rehearsal=Rehearsal(stacks=STACKS))
     (older / "upgrade.json").write_text(json.dumps({"schema": 1, "stacks": STACKS}))
-    assert [each.what for each in merge_folders([older, saved(row())], out).rehearsals[0].skipped] == ["known bugs"]
+    assert [each.what for each in merge_folders([older, saved(row())], out).rehearsals[0].skipped] == [
+        "known bugs",
+        "drills",
+        "drains",
+    ]
     assert "known bugs were not compared" in (out / "summary.md").read_text()
 
 

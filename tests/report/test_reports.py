@@ -133,7 +133,7 @@ def test_a_finding_names_the_versions_that_have_it(saved, row):
     assert "on `lws 0.8.0`" in section(pinned, "Bugs that this stack has")
     rows = row("a/b", "not-affected", cell="before"), row("a/b", cell="after")
     upgrade = saved(*rows, rehearsal=Rehearsal(stacks=STACKS, gained=["a/b"]))
-    assert section(upgrade, "Bugs gained").strip().endswith("`a/b` on `after`")
+    assert section(upgrade, "Known bugs that this upgrade brings").strip().endswith("`a/b` on `after`")
 
 
 def test_one_shard_does_not_pass_for_the_whole_run(saved, row):
@@ -150,10 +150,12 @@ def test_an_interrupted_rehearsal_does_not_open_with_safe(saved):
     assert summary(saved(rehearsal=Rehearsal(stacks=STACKS), interrupted=True)).splitlines()[0].endswith("Interrupted")
 
 
-def test_the_summary_stays_short(saved):
-    text = summary(saved(rehearsal=Rehearsal(stacks=STACKS, restarted=[f"ml/pod-{n}" for n in range(500)])))
-    assert "and 490 more" in text
-    assert len(text.splitlines()) < 30
+def test_nothing_of_a_rehearsal_is_cut_short(saved, page):
+    pods, long = [f"ml/pod-{n}" for n in range(500)], "so " * 400 + "the end"
+    folder = saved(rehearsal=Rehearsal(stacks=STACKS, restarted=pods, stuck=[Concern(what="Job a/b", reason=long)]))
+    for text in (summary(folder), page(folder).text):
+        assert [each for each in (*pods, "the end") if each not in text] == []
+    assert len(summary(folder).splitlines()) < 30
 
 
 def test_markup_adds_nothing_to_either_report(filled_with, page):

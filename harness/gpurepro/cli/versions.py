@@ -10,7 +10,6 @@ import typer
 from gpurepro.addons.registry import recipe_of
 from gpurepro.cli import options, output
 from gpurepro.cli.run import run_and_report
-from gpurepro.cli.upgrade import rehearsal_text
 from gpurepro.errors import BadInput, Exit
 from gpurepro.results import Result, Run
 from gpurepro.results.files import RUN_FILES, save_run
@@ -153,12 +152,13 @@ def report(
 ) -> None:
     """Merge result folders, such as shards, and exit as one run of them all would."""
     from gpurepro.report import merge_folders, results_folder
+    from gpurepro.report.terminal import rehearsal_text
 
     # A folder that is also an input is never cleared.
     is_input = any(out.resolve() == each.resolve() for each in folders)
     with nullcontext() if is_input else results_folder(out, RUN_FILES):
         merged = merge_folders(folders, out)
-    parts = [rehearsal_text(each) for each in merged.rehearsals]
+    parts = [rehearsal_text(each, merged.run) for each in merged.rehearsals]
     if merged.run.results or not parts:
         parts.insert(0, (grid if any(row.cell for row in merged.run.results) else summary)(merged.run, out))
     output.show("\n\n".join(parts))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from gpurepro.report.grid import columns
 from gpurepro.results import Outcome, RemedyResult, Result, Run
-from gpurepro.results.rehearsal import Concern, Rehearsal
 from gpurepro.results.summary import HOW_TO_ACCEPT
 
 
@@ -116,52 +115,3 @@ def run_listings(run: Run) -> list[Listing]:
         ),
     ]
     return [listing for listing in listings if listing.findings]
-
-
-def rehearsal_listings(rehearsal: Rehearsal, run: Run) -> list[Listing]:
-    """Every list of the rehearsal that bears on the decision, empty or not."""
-
-    def bugs(ids: list[str]) -> list[Finding]:
-        found = []
-        for name in ids:
-            rows = tuple(index for index, row in enumerate(run.results) if row.id == name and row.symptom_appeared)
-            found.append(Finding(name, run.results[rows[0]].title if rows else "", rows))
-        return found
-
-    def concerns(items: list[Concern]) -> list[Finding]:
-        return [Finding(each.what, each.reason) for each in items]
-
-    defaults = [Finding(f"{each.addon} {each.setting}", each.change) for each in rehearsal.changed_defaults]
-    return [
-        Listing("Restarted", "bad", [*map(Finding, rehearsal.restarted)], "Your pods that were replaced or restarted."),
-        Listing("Deleted", "bad", [*map(Finding, rehearsal.deleted)], "Objects that vanished."),
-        Listing("Rejected", "bad", concerns(rehearsal.rejected), "Manifests that no longer apply."),
-        Listing("Stuck", "bad", concerns(rehearsal.stuck), "Work that ran before and does not now."),
-        Listing("Bugs gained", "bad", bugs(rehearsal.gained), "The new stack has these, and the old one had not."),
-        Listing(
-            "Accepted bugs",
-            "seen",
-            [Finding(each.what, each.terms) for each in rehearsal.accepted],
-            "The new stack gains these, and accepts them.",
-        ),
-        Listing("Untested", "unsure", concerns(rehearsal.untested), "The verdict says nothing about these."),
-        Listing(
-            "Warnings",
-            "seen",
-            [Finding("", text) for text in rehearsal.warnings],
-            "No harm on the day, but there may be later.",
-        ),
-        Listing("Changed defaults", "seen", defaults, "Settings whose effective value changes."),
-        Listing("Bugs lost", "good", bugs(rehearsal.lost), "The old stack had these, and the new one has not."),
-    ]
-
-
-def version_paths(rehearsal: Rehearsal) -> dict[str, list[str]]:
-    """The versions that each component goes through; just one where it stays as it is."""
-    paths: dict[str, list[str]] = {name: [] for stack in rehearsal.stacks for name in stack}
-    for name, path in paths.items():
-        for stack in rehearsal.stacks:
-            version = stack.get(name, "absent")
-            if path[-1:] != [version]:
-                path.append(version)
-    return paths

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from gpurepro.report import evidence, findings, grid, timeline, verdict
+from gpurepro.report import board, evidence, findings, grid, timeline, verdict
 from gpurepro.results import Outcome, Result, Run
 from gpurepro.results.rehearsal import Rehearsal
-from gpurepro.text import printable
+from gpurepro.text import count, printable
 
 _ALL_EXCERPTS, _ONE_FOLDERS_EXCERPTS = 1_500_000, 40_000
 _LONGEST_TEXT = 16_000
@@ -36,15 +36,16 @@ def render_page(root: Path, run: Run, rehearsals: Sequence[Rehearsal]) -> str:
     environment.globals.update(
         run=run,
         looks=grid.LOOKS,
-        count=verdict.count,
+        count=count,
         draw=timeline.draw,
         evidence_of=evidence_of,
         link_to=partial(evidence.link_to, root),
         refuted=findings.refuted,
         where=findings.where,
         surprise=findings.surprise,
-        rehearsal_listings=findings.rehearsal_listings,
-        version_paths=findings.version_paths,
+        board_of=board.board_of,
+        commit_of=board.commit_of,
+        tones=board.TONES,
     )
     return environment.get_template("report.html.j2").render(
         headlines=verdict.headlines(run, rehearsals),

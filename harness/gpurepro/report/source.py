@@ -11,7 +11,7 @@ from gpurepro.report.files import evidence_folder, files_under
 from gpurepro.report.shards import MOST_SHARDS, is_gap
 from gpurepro.results import RemedyResult, Result, Run
 from gpurepro.results.folder import RESULTS, UPGRADE, ResultsFolder
-from gpurepro.results.rehearsal import NOT_COMPARED, Rehearsal
+from gpurepro.results.rehearsal import DRAINS, DRILLS, NOT_COMPARED, Concern, Rehearsal
 
 Item = TypeVar("Item", Result, RemedyResult, Rehearsal)
 
@@ -84,7 +84,12 @@ def _with_flags(row: Result, run: Run) -> Result:
 
 
 def _with_skipped(rehearsal: Rehearsal, run: Run) -> Rehearsal:
-    """A file from before `skipped` showed that only by having no rows beside it."""
-    if "skipped" in rehearsal.model_fields_set or run.results:
-        return rehearsal
-    return rehearsal.model_copy(update={"skipped": [NOT_COMPARED]})
+    """An older file says what it left out only by the keys that it lacks, and by having no rows beside it."""
+    given, skipped = rehearsal.model_fields_set, list(rehearsal.skipped)
+    if "skipped" not in given and not run.results:
+        skipped.append(NOT_COMPARED)
+    if "regressed" not in given:
+        skipped += [
+            Concern(what=each, reason="the gpurepro that wrote this had no such part") for each in (DRILLS, DRAINS)
+        ]
+    return rehearsal.model_copy(update={"skipped": skipped})

@@ -39,7 +39,7 @@ def _record(folder: ResultsFolder, error: BaseException, *, is_upgrade: bool) ->
     rehearsal = None
     if is_upgrade:
         so_far = folder.load(UPGRADE, Rehearsal) if UPGRADE in written else Rehearsal(stacks=[])
-        folder.save(UPGRADE, rehearsal := so_far.ended_early(reason))
+        folder.save(UPGRADE, rehearsal := so_far.ended_early(reason, interrupted=interrupted))
     elif not (interrupted and run.results):
         title = "The command ended early, so its result is unknown"
         row = Result(id="unfinished/command", outcome=Outcome.INCONCLUSIVE, title=title, reason=reason)

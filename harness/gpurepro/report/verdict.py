@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from gpurepro.errors import Exit
 from gpurepro.results import Outcome, Run
-from gpurepro.results.rehearsal import NOT_COMPARED, Rehearsal, Verdict
+from gpurepro.results.rehearsal import DRILLS, NOT_COMPARED, Rehearsal, Verdict
+from gpurepro.text import count
 
 WORST_FIRST = (Exit.INTERRUPTED, Exit.SURPRISE, Exit.NO_ANSWER, Exit.OK)
 
@@ -34,10 +35,6 @@ def headlines(run: Run, rehearsals: Sequence[Rehearsal]) -> list[Headline]:
     if not rehearsals or _has_trouble(run):
         found.append(_of_run(run))
     return sorted(found, key=lambda headline: WORST_FIRST.index(headline.exit_code))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _has_trouble(run: Run) -> bool:
@@ -96,11 +93,13 @@ def _of_run(run: Run) -> Headline:
 
 def _of_rehearsal(rehearsal: Rehearsal, run: Run) -> Headline:
     harm = _listed(
-        (rehearsal.restarted, "pod", "restarted"),
-        (rehearsal.deleted, "object", "deleted"),
-        (rehearsal.rejected, "manifest", "rejected"),
-        (rehearsal.stuck, "workload", "stuck"),
-        (rehearsal.gained, "known bug", "gained"),
+        (rehearsal.stuck, "object", "stopped working"),
+        (rehearsal.rejected, "manifest", "can no longer be applied"),
+        (rehearsal.regressed, "check", "came out worse than before the change"),
+        (rehearsal.blocked, "object", "kept a node from draining"),
+        (rehearsal.deleted, "object", "ended for good"),
+        (rehearsal.restarted, "pod", "restarted unasked"),
+        (rehearsal.gained, "known bug", "came with it"),
     )
     untested = _listed((rehearsal.untested, "item", "could not be tested"))
     sentences = _sentences(
@@ -109,8 +108,9 @@ def _of_rehearsal(rehearsal: Rehearsal, run: Run) -> Headline:
         (rehearsal.is_unfinished, "The rehearsal did not finish."),
         (rehearsal.verdict is Verdict.UNKNOWN and not rehearsal.is_unfinished, f"No harm was seen, but {untested}."),
         (rehearsal.verdict is Verdict.HARMFUL and untested, f"{untested}."),
-        (rehearsal.verdict is Verdict.SAFE, "No harm was seen, within the limits of a rehearsal."),
-        (rehearsal.accepted, f"It gains {count(len(rehearsal.accepted), 'known bug')} that TO accepts."),
+        (rehearsal.verdict is Verdict.SAFE, _why_safe(rehearsal)),
+        (rehearsal.accepted, f"TO accepts {count(len(rehearsal.accepted), 'finding')}, listed below."),
+        (DRILLS in {each.what for each in rehearsal.skipped}, "No drills ran, so it was seen only at rest."),
         (NOT_COMPARED in rehearsal.skipped or not run.results, "No scenarios ran, so known bugs were not compared."),
     )
     title = {
@@ -119,6 +119,16 @@ def _of_rehearsal(rehearsal: Rehearsal, run: Run) -> Headline:
         Verdict.UNKNOWN: "This upgrade's effect is unknown",
     }[rehearsal.verdict]
     return Headline(rehearsal.exit_code, title, " ".join(sentences), rehearsal)
+
+
+def _why_safe(rehearsal: Rehearsal) -> str:
+    drills = sum(rehearsal.operations.values())
+    return (
+        f"No {'other ' * bool(rehearsal.accepted)}harm was seen"
+        + (f" to {count(len(rehearsal.workloads), 'workload')}" if rehearsal.workloads else "")
+        + (f", at rest or in {count(drills, 'drill')}" if drills else "")
+        + ", within the limits of a rehearsal."
+    )
 
 
 def _listed(*kinds: tuple[Sequence[object], str, str]) -> str:

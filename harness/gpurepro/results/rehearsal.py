@@ -1,6 +1,7 @@
 """The shape of upgrade.json."""
 
 import json
+from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -21,7 +22,70 @@ class Concern(Record):
     reason: str
 
 
+class Harm(Concern, from_attributes=True):
+    step: str = ""
+    """The step of the rehearsal after which it was first seen."""
+
+
+class DrillFinding(Harm):
+    rule: str = ""
+    """Empty for an operation that ends worse than on the control."""
+    operations: list[str] = []
+
+
+class Origin(Record):
+    """Where a stack came from."""
+
+    name: str
+    files: list[str] = []
+    commit: str | None = None
+    modified: bool = False
+    """The files differ from that commit."""
+    notes: list[str] = []
+    """How it was read: where each add-on was found, and what was filled in."""
+
+
+class ManifestChange(Record):
+    what: str
+    change: Literal["added", "changed", "pruned", "left in place"]
+    fields: list[str] = []
+    """Such as `spec.replicas: 4 → 3`."""
+
+
+class Event(Record):
+    step: str = ""
+    text: str
+    counts_as: Verdict = Verdict.SAFE
+
+
+class WorkloadStory(Record):
+    what: str
+    events: list[Event]
+
+
+class Drained(Record):
+    what: str
+    evictions: int
+    starts_again: int
+    """Pods that lose their work: those that were evicted, and those that their controller restarts with them."""
+
+
+class Action(Record):
+    what: str
+    reason: str
+    when: Literal["before", "after"] = "before"
+    workloads: list[str] = []
+    patch: str = ""
+    command: str = ""
+
+
+class Rollback(Record):
+    outcome: Literal["works", "fails", "none"]
+    reason: str
+
+
 NOT_COMPARED = Concern(what="known bugs", reason="no scenarios ran, so they were not compared")
+DRILLS, DRAINS = "drills", "drains"
 _WHOLE = "the rehearsal"
 
 
@@ -30,6 +94,7 @@ class ChangedDefault(Record):
     setting: str
     before: Any = None
     after: Any = None
+    touches_workloads: bool = False
 
     @property
     def change(self) -> str:
@@ -50,25 +115,47 @@ class Rehearsal(Record):
     format: Literal[1] = Field(default=1, alias="schema")
     stacks: list[dict[str, str]]
     """The versions that ran: FROM, each STEP, then TO."""
+    origins: list[Origin] = []
+    began: datetime | None = None
     backend: str = ""
+    interrupted: bool = False
     failure: str | None = None
     """Why the upgrade itself failed."""
     restarted: list[str] = []
     deleted: list[str] = []
-    rejected: list[Concern] = []
-    stuck: list[Concern] = []
+    rejected: list[Harm] = []
+    stuck: list[Harm] = []
+    regressed: list[DrillFinding] = []
+    blocked: list[Harm] = []
     gained: list[str] = []
     lost: list[str] = []
+    existing: list[DrillFinding] = []
+    intended: list[str] = []
+    drained: list[Drained] = []
     accepted: list[Acceptance] = []
-    """Bugs that would be in `gained`, but for TO's `accept`."""
+    """The entries of TO's `accept` that cleared something."""
+    cleared: list[Harm] = []
+    """What they cleared, other than bugs."""
+    actions: list[Action] = []
+    rollback: Rollback | None = None
+    """Null where the rehearsal did not get an answer."""
+    workloads: list[WorkloadStory] = []
+    changed_manifests: list[ManifestChange] = []
+    changed_settings: list[ChangedDefault] = []
+    """What the stacks themselves set differently."""
     changed_defaults: list[ChangedDefault] = []
+    """What the running controllers say of their settings."""
     untested: list[Concern] = []
+    inert: list[Concern] = []
     skipped: list[Concern] = []
     """The parts of the rehearsal that were left out on purpose."""
     warnings: list[str] = []
-    """What did no harm on the day and may later, such as a stale CRD."""
+    """What did no harm on the day and may later."""
     watched: list[str] = []
     """The workloads that ran before the upgrade."""
+    operations: dict[str, int] = {}
+    """How often the drills did each."""
+    nodes_drained: int = 0
     modelled: list[str] = []
     edits: list[str] = []
     limits: list[str] = []
@@ -80,7 +167,10 @@ class Rehearsal(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> Verdict:
-        if self.failure or self.restarted or self.deleted or self.rejected or self.stuck or self.gained:
+        if self.interrupted:
+            return Verdict.UNKNOWN
+        harm = (self.restarted, self.deleted, self.rejected, self.stuck, self.regressed, self.blocked, self.gained)
+        if self.failure or any(harm):
             return Verdict.HARMFUL
         return Verdict.UNKNOWN if self.untested else Verdict.SAFE
 
@@ -88,10 +178,11 @@ class Rehearsal(Record):
     def is_unfinished(self) -> bool:
         return any(each.what == _WHOLE for each in self.untested)
 
-    def ended_early(self, reason: str) -> "Rehearsal":
+    def ended_early(self, reason: str, *, interrupted: bool = False) -> "Rehearsal":
         """With this reason in place of any earlier one."""
         others = [each for each in self.untested if each.what != _WHOLE]
-        return self.model_copy(update={"untested": [Concern(what=_WHOLE, reason=reason), *others]})
+        untested = [Concern(what=_WHOLE, reason=reason), *others]
+        return self.model_copy(update={"untested": untested, "interrupted": interrupted})
 
     @property
     def exit_code(self) -> Exit:

@@ -11,14 +11,16 @@ from gpurepro.runner.patches import minor_of
 from gpurepro.runner.request import Target
 from gpurepro.scenario.catalogue import Catalogue
 from gpurepro.stack import Stack
+from gpurepro.upgrade.route import Stop
 
 FROM, TO = "FROM", "TO"
 
 
-def targets_along(files: Sequence[Path], stacks: Sequence[Stack]) -> tuple[Target, ...]:
+def targets_along(route: Sequence[Stop]) -> tuple[Target, ...]:
     """FROM upgrades from itself, so upgrade failures do not apply to it."""
-    cells = [FROM, *(f"STEP-{number}" for number in range(1, len(files) - 1)), TO]
-    contents = {file: stack.as_data() for file, stack in zip(files, stacks, strict=True)}
+    cells = [FROM, *(f"STEP-{number}" for number in range(1, len(route) - 1)), TO]
+    files = [stop.file or Path(f"{cell}.yaml") for cell, stop in zip(cells, route, strict=True)]
+    contents = {file: stop.stack.as_data() for file, stop in zip(files, route, strict=True)}
     return tuple(
         Target(cell=cell, stack_file=file, upgrading_from=previous, contents=contents)
         for cell, file, previous in zip(cells, files, [files[0], *files], strict=False)

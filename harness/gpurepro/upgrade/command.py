@@ -1,7 +1,8 @@
 """A whole rehearsal: the workloads, then the known bugs."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.evidence import save_evidence
@@ -23,30 +24,32 @@ from gpurepro.scenario.catalogue import load_catalogue
 from gpurepro.stack import NodePool, Stack
 from gpurepro.upgrade.bugs import FROM, bugs_of_other_patches, compare, targets_along
 from gpurepro.upgrade.rehearsal import EVIDENCE, LIMITS, Rehearser
-from gpurepro.upgrade.route import ignored_along, load_route
+from gpurepro.upgrade.route import Stop, checked, ignored_along
 from gpurepro.upgrade.samples import sample_objects
 
 # What came from the cluster, and may repeat a value of the user's.
 _QUOTING = {"failure", "deleted", "rejected", "stuck", "untested", "changed_defaults", "warnings"}
 
 
+@dataclass(frozen=True)
+class Options:
+    scenarios: bool = True
+    workers: int | None = None
+
+
 def rehearse(
-    files: Sequence[Path],
-    request: Request,
-    begin: Callable[[], ResultsFolder],
-    *,
-    with_scenarios: bool,
-    workers: int | None,
+    stops: Sequence[Stop], request: Request, begin: Callable[[], ResultsFolder], options: Options
 ) -> tuple[Rehearsal, Run]:
     """upgrade.json says `unknown` from the moment that `begin` gives the folder until there is an answer."""
-    written = load_route(files)
-    session = Session(request.model_copy(update={"targets": targets_along(files, written), "symptom_only": True}))
+    route, began = checked(stops), datetime.now(UTC).replace(microsecond=0)
+    written = [stop.stack for stop in route]
+    session = Session(request.model_copy(update={"targets": targets_along(route), "symptom_only": True}))
     today = load_manifests(written[0].manifests or written[-1].manifests, session.artifacts)
     afterwards = load_manifests(written[-1].manifests, session.artifacts) if written[-1].manifests else today
     for own in (today, afterwards):
         check_size(own.objects, _pools_of(written) or ())
     catalogue = load_catalogue(request.scenario_paths)
-    bugs = [each for each in catalogue.values() if with_scenarios and each.affected]
+    bugs = [each for each in catalogue.values() if options.scenarios and each.affected]
     folder = begin()
     folder.save(UPGRADE, _unfinished(written))
     stacks = fetched(written, session.backend, session.artifacts)
@@ -60,11 +63,12 @@ def rehearse(
         rehearsal = _on_a_cluster(stacks, today, afterwards, session, folder, timeline)
     quoted = redacted_values(rehearsal.model_dump(include=_QUOTING), secrets, but={"what", "addon", "setting"})
     rehearsal = Rehearsal.model_validate(rehearsal.model_dump() | quoted)
-    rehearsal = _with(rehearsal, untested=ignored_along(files, stacks), skipped=[] if bugs else [NOT_COMPARED])
+    rehearsal = _with(rehearsal, untested=ignored_along(route), skipped=[] if bugs else [NOT_COMPARED])
+    rehearsal = rehearsal.model_copy(update={"origins": [stop.origin for stop in route], "began": began})
     run = Run(results=[])
     if bugs:
         folder.save(UPGRADE, rehearsal.ended_early("it ended before the known bugs were tried"))
-        run = run_scenarios(session, bugs, folder, workers)
+        run = run_scenarios(session, bugs, folder, options.workers)
         rehearsal = _with(
             rehearsal, **compare(run.results, {each.id for each in bugs if each.upgrade_from}, stacks[-1])
         )

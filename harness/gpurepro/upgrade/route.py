@@ -2,48 +2,71 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpurepro.addons.registry import addon_names
 from gpurepro.errors import BadInput
-from gpurepro.results.rehearsal import Concern
-from gpurepro.stack import KUBERNETES, Stack, load_stack
+from gpurepro.results.rehearsal import Concern, Origin
+from gpurepro.stack import KUBERNETES, NodePool, Stack, load_stack
 from gpurepro.stack.model import Assumption
 from gpurepro.upgrade.assumptions import standing_assumptions
+from gpurepro.upgrade.origins import origin_of
 
 
-def load_route(files: Sequence[Path]) -> list[Stack]:
-    if len(files) < 2:
+@dataclass(frozen=True)
+class Stop:
+    """FROM, a STEP or TO."""
+
+    stack: Stack
+    origin: Origin
+    untested: tuple[Concern, ...] = ()
+    """What could not be read, and may hold a workload, a queue or an add-on."""
+    unread: tuple[Concern, ...] = ()
+    """What could not be read, and is only listed."""
+    file: Path | None = None
+    """A stack file that gives this stack, if there is one."""
+
+
+def stop_from_file(file: Path) -> Stop:
+    stack = load_stack(file, addon_names())
+    stack = stack.model_copy(update={"assumed": standing_assumptions(file, stack)})
+    return Stop(stack, origin_of(file, stack), file=file)
+
+
+def checked(stops: Sequence[Stop]) -> list[Stop]:
+    """As they are rehearsed. Raises BadInput."""
+    if len(stops) < 2:
         raise BadInput("name at least two stack files: FROM and TO")
-    stacks = [_load(file) for file in files]
-    for file, (before, after) in zip(files[1:], itertools.pairwise(stacks), strict=True):
-        if problem := _problem(before, after):
-            raise BadInput(f"{file}: {problem}")
-    return stacks
+    for before, after in itertools.pairwise(stops):
+        if problem := _problem(before.stack, after.stack):
+            raise BadInput(f"{after.origin.name}: {problem}")
+    return [replace(stop, stack=_without_shortcuts(stop.stack)) for stop in stops]
 
 
-def ignored_along(files: Sequence[Path], stacks: Sequence[Stack]) -> list[Concern]:
-    """What the files assume, or ask for and a rehearsal does not do. Neither must pass for tested."""
-    pools = next((stack.nodes for stack in stacks if stack.nodes is not None), None)
-    ignored = []
+def pools_along(route: Sequence[Stop]) -> tuple[NodePool, ...] | None:
+    return next((stop.stack.nodes for stop in route if stop.stack.nodes is not None), None)
+
+
+def ignored_along(route: Sequence[Stop]) -> list[Concern]:
+    """What the stacks assume, or ask for and a rehearsal does not do. Neither must pass for tested."""
+    first, last, pools = route[0].stack, route[-1].stack, pools_along(route)
+    ignored: list[Concern] = []
     assumed: set[Assumption] = set()  # TO often begins as a copy of FROM
-    for index, (file, stack) in enumerate(zip(files, stacks, strict=True)):
+    for stop in route:
+        stack, name = stop.stack, stop.origin.name
+        ignored += stop.untested
         for each in stack.assumed:
             if each not in assumed:
-                ignored.append(Concern(what=each.what, reason=f"{each.reason} (assumed by {file})"))
+                ignored.append(Concern(what=each.what, reason=f"{each.reason} (assumed by {name})"))
         assumed.update(stack.assumed)
-        if any(set(now) - set(stacks[0].stored_versions.get(crd, ())) for crd, now in stack.stored_versions.items()):
-            ignored.append(Concern(what=f"storedVersions of {file}", reason="only FROM's are given to the cluster"))
+        if any(set(now) - set(first.stored_versions.get(crd, ())) for crd, now in stack.stored_versions.items()):
+            ignored.append(Concern(what=f"storedVersions of {name}", reason="only FROM's are given to the cluster"))
         if stack.nodes not in (None, pools):
-            ignored.append(Concern(what=f"nodes of {file}", reason="a rehearsal keeps the nodes that it starts with"))
-        if 0 < index < len(stacks) - 1 and stack.manifests not in ((), stacks[0].manifests, stacks[-1].manifests):
-            ignored.append(Concern(what=f"manifests of {file}", reason="only FROM's and TO's are applied"))
-    return ignored
-
-
-def _load(file: Path) -> Stack:
-    stack = _without_shortcuts(load_stack(file, addon_names()))
-    return stack.model_copy(update={"assumed": standing_assumptions(file, stack)})
+            ignored.append(Concern(what=f"nodes of {name}", reason="a rehearsal keeps the nodes that it starts with"))
+        if stack.manifests not in ((), first.manifests, last.manifests):
+            ignored.append(Concern(what=f"manifests of {name}", reason="only FROM's and TO's are applied"))
+    return list(dict.fromkeys(ignored))
 
 
 def _without_shortcuts(stack: Stack) -> Stack:
