@@ -3,11 +3,10 @@
 import pytest
 
 from commands import gpurepro
-from gpurepro.cli.explore import _refusal
 from gpurepro.kube.api import ApiError, NotServed
 from gpurepro.model.builders import job
 from gpurepro.model.kinds import JOB
-from gpurepro.replay import Deployed, OwnManifests
+from gpurepro.replay import Deployed, OwnManifests, Replay
 from gpurepro.results.rehearsal import Concern
 
 A, B = job("a"), job("b")
@@ -25,7 +24,7 @@ INVALID, UNSERVED = ApiError(422, "invalid"), NotServed(JOB)
     ],
 )
 def test_only_a_kind_that_nothing_serves_may_be_missing(own, deployed, refusal):
-    found = _refusal(own, deployed)
+    found = Replay(None, own, deployed).refusal()
     assert (found and found[: len(refusal or found)]) == refusal
 
 

@@ -18,20 +18,20 @@ _GPU_TAINT = Taint(key=GPU, value="present")
 
 def nodes_of(pool: NodePool, kubernetes: Version) -> list[Obj]:
     resources, labels = dict(_PLAIN_MACHINE), {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-    model = gpu_models()[pool.gpu or "A100"]
-    gpus = pool.gpus if pool.gpus is not None else model.gpus if pool.gpu else 0
+    model, gpus = gpu_models()[pool.gpu or "A100"], pool.gpu_count
     if gpus:
-        resources |= model.resources | {GPU: str(gpus)}
+        resources |= model.resources | ({} if pool.dra else {GPU: str(gpus)})
         labels |= model.labels | {f"{GPU}.present": "true", f"{GPU}.count": str(gpus)}
     resources |= pool.resources
     taints = pool.taints if pool.taints is not None else (_GPU_TAINT,) if gpus else ()
     system = {"kubeletVersion": f"v{kubernetes}", "operatingSystem": "linux", "architecture": "amd64"}
+    cordon = {"unschedulable": True} if pool.cordoned else {}
     nodes = []
     for name in (f"{pool.name}-{index}" for index in range(pool.count)):
         node = NODE.new(
             name,
             labels=labels | {"kubernetes.io/hostname": name, POOL_LABEL: pool.name} | pool.labels,
-            spec={"taints": [taint.model_dump() for taint in taints]},
+            spec={"taints": [taint.model_dump() for taint in taints]} | cordon,
             status={"capacity": resources, "allocatable": resources, "nodeInfo": system},
         )
         node["metadata"]["annotations"] = dict([KWOK_ANNOTATION])

@@ -3,7 +3,7 @@
 import shlex
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -23,8 +23,7 @@ from gpurepro.scenario.declaration import Scenario
 from gpurepro.stack import KUBERNETES
 from gpurepro.text import unknown
 
-if TYPE_CHECKING:
-    from gpurepro.replay import Deployed, OwnManifests
+_MOST_REASONS = 20
 
 Name = Annotated[str, typer.Option("--name", metavar="NAME", help="Tells several clusters apart.")]
 
@@ -89,46 +88,28 @@ def _up_at_symptom(named: NamedCluster, scenario: type[Scenario], session: Sessi
 
 
 def _up_with_stack(named: NamedCluster, session: Session) -> Exit:
-    from gpurepro.cluster.provision import fetched, start
-    from gpurepro.cluster.redaction import redacted, secrets_hidden, stack_secrets
-    from gpurepro.replay import deploy, load_manifests, with_fitting_nodes
-    from gpurepro.replay.settling import why_not_running
+    from gpurepro.cluster.redaction import redacted
+    from gpurepro.replay import prepare, replay
+    from gpurepro.replay.reasons import reasons
 
     [target] = session.request.targets
-    stack = target.whole_stack()
-    own = load_manifests(stack.manifests, session.artifacts)
-    [stack] = fetched([with_fitting_nodes(stack, own)], session.backend, session.artifacts)
-    secrets = own.secrets | stack_secrets(stack, session.artifacts)
+    prepared = prepare(target.whole_stack(), session.backend, session.artifacts)
     with (
-        secrets_hidden(secrets),
         named.claimed(session.backend.name, str(target.stack_file or "the default stack"), session.artifacts) as folder,
-        provisioned(stack, session.backend, session.artifacts, folder) as cluster,
+        replay(prepared, folder=folder, progress=Timeline(named.name).note) as live,
     ):
-        cluster.secrets |= secrets
-        start(cluster, progress=Timeline(named.name).note)
-        deployed = deploy(cluster, own)
-        lines = [f"Up: {', '.join(f'{name} {version}' for name, version in stack.versions.items())}."]
-        lines += [f"{len(deployed.running)} of {len(own.workloads)} workloads run."] if own.workloads else []
-        for each in deployed.waiting[:20]:
-            lines.append(f"  {describe(each)}: {redacted(why_not_running(cluster, each), secrets)}")
-        left_out = [*own.left_out, *deployed.concerns("the cluster", secrets)]
-        lines += [f"Left out: {each.what}: {each.reason}" for each in left_out]
-        lines += [f"Modelled: {each}" for each in (*own.modelled, *deployed.supplied)]
-        lines += [f"Assumed: {each.what}: {each.reason}" for each in stack.assumed]
-        refusal = _refusal(own, deployed)
-        _hand_over(cluster, named, [*lines, *filter(None, [refusal])], ["kubectl get nodes", "kubectl get pods -A"])
+        cluster, workloads, waiting = live.cluster, live.manifests.workloads, live.deployed.waiting
+        lines = [f"Up: {', '.join(f'{name} {version}' for name, version in cluster.stack.versions.items())}."]
+        lines += [f"{len(live.deployed.running)} of {len(workloads)} workloads run."] if workloads else []
+        for each, reason in zip(waiting, reasons(cluster, waiting[:_MOST_REASONS]), strict=False):
+            lines.append(f"  {describe(each)}: {redacted(reason, cluster.secrets)}")
+        if (more := len(waiting) - _MOST_REASONS) > 0:
+            lines.append(f'  and {more:,} more: gpurepro diagnose --kubeconfig "$KUBECONFIG"')
+        lines += live.notes()
+        if refusal := live.refusal():
+            lines.append(f"{refusal}. The cluster stays up.")
+        _hand_over(cluster, named, lines, ["kubectl get nodes", "kubectl get pods -A"])
     return Exit.SURPRISE if refusal else Exit.OK
-
-
-def _refusal(own: "OwnManifests", deployed: "Deployed") -> str | None:
-    """Why the cluster does not hold the stack. A kind that nothing here serves is our lack, not the manifest's."""
-    from gpurepro.kube.api import NotServed
-
-    if not deployed.applied and (own.objects or own.left_out):
-        return "None of the manifests was applied. The cluster stays up."
-    if rejected := sum(not isinstance(error, NotServed) for _, error in deployed.refused):
-        return f"The cluster rejected {rejected} of {len(own.objects)} manifests, and stays up."
-    return None
 
 
 def _hand_over(cluster: Cluster, named: NamedCluster, lines: list[str], commands: list[str]) -> None:

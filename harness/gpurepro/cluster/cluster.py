@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -10,10 +9,11 @@ from typing import Any, Literal
 from gpurepro.addons.registry import components, installer_of, installers
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.base import Backend
-from gpurepro.backends.nodes import FINISH_ANNOTATION, POOL_LABEL, nodes_of
+from gpurepro.backends.nodes import FINISH_ANNOTATION, POOL_LABEL
 from gpurepro.cluster import checks
 from gpurepro.cluster.canaries import canary_name, catching_up, kubernetes_canary, reconciling
 from gpurepro.cluster.census import Census, CensusTaker
+from gpurepro.cluster.fleet import create_nodes
 from gpurepro.cluster.history import Mark
 from gpurepro.cluster.names import Names
 from gpurepro.cluster.rest import Rest
@@ -27,7 +27,7 @@ from gpurepro.model.builders import REAL_NODE_LABEL, pod
 from gpurepro.model.kinds import CONFIG_MAP, EVENT, NODE, POD
 from gpurepro.model.kubernetes_workloads import KUBERNETES_WORKLOADS
 from gpurepro.objects import Obj, describe, dig, is_true, name_of, uid_of
-from gpurepro.stack import KUBERNETES, NodePool, Settings, Stack, with_settings
+from gpurepro.stack import NodePool, Settings, Stack, with_settings
 
 
 class Cluster:
@@ -154,9 +154,7 @@ class Cluster:
         self.await_nodes(self.create_nodes(*pools))
 
     def create_nodes(self, *pools: NodePool) -> list[Obj]:
-        nodes = [node for pool in pools for node in nodes_of(pool, self.stack.version(KUBERNETES))]
-        with ThreadPoolExecutor(4) as threads:
-            return list(threads.map(self.api.create, nodes))
+        return create_nodes(self.api, self.stack, pools)
 
     def await_nodes(self, nodes: list[Obj]) -> None:
         awaited = {name_of(node) for node in nodes}

@@ -39,6 +39,8 @@ class Component:
     causes: Ref | None = None
     capture: Ref | None = None
     operations: Ref | None = None
+    replay: Ref | None = None
+    """A `ReplayHooks`."""
 
     @property
     def all_kinds(self) -> tuple[Kind, ...]:

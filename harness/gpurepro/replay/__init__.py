@@ -1,7 +1,19 @@
-"""The user's own manifests, brought to run on a cluster that lacks their surroundings."""
+"""A stack's own manifests, brought to run on a cluster that lacks their surroundings."""
 
 from gpurepro.replay.deploying import Deployed, deploy
 from gpurepro.replay.loading import OwnManifests, load_manifests
 from gpurepro.replay.pools import with_fitting_nodes
+from gpurepro.replay.replaying import Prepared, Replay, prepare, replay, started
 
-__all__ = ["Deployed", "OwnManifests", "deploy", "load_manifests", "with_fitting_nodes"]
+__all__ = [
+    "Deployed",
+    "OwnManifests",
+    "Prepared",
+    "Replay",
+    "deploy",
+    "load_manifests",
+    "prepare",
+    "replay",
+    "started",
+    "with_fitting_nodes",
+]

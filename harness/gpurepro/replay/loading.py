@@ -5,16 +5,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpurepro.addons.registry import known_kinds
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.cluster.redaction import secret_values
 from gpurepro.errors import BadInput
 from gpurepro.kube.manifests import Manifest, read_manifests
-from gpurepro.kube.templates import STATE_ANNOTATION, is_workload, pod_specs
+from gpurepro.kube.templates import pod_specs
+from gpurepro.model import Graph, PodSet
 from gpurepro.model.builders import REAL_NODE_LABEL, REAL_NODE_TAINT
 from gpurepro.model.kinds import JOB, Kind
+from gpurepro.model.workload import without_status
 from gpurepro.objects import Obj, describe, dig, name_of, namespace_of
-from gpurepro.replay.size import check_size, pods_of
+from gpurepro.replay.as_captured import captured_status, prefer_captured_nodes, section_of
+from gpurepro.replay.size import check_size, make_counts_whole
 from gpurepro.results.rehearsal import Concern
+from gpurepro.stack.captured import STATE, STATUS, CapturedState, captured_state
 from gpurepro.text import unknown
 from gpurepro.yamlfile import Budget
 
@@ -42,7 +47,16 @@ class OwnManifests:
 
     @property
     def workloads(self) -> list[Obj]:
-        return list(filter(is_workload, self.objects))
+        return list(filter(known_kinds().is_workload, self.objects))
+
+    @property
+    def graph(self) -> Graph:
+        return Graph(self.objects)
+
+
+def pod_sets_of(workload: Obj, graph: Graph) -> list[PodSet]:
+    known = known_kinds().workload_type(workload)
+    return known.pod_sets(workload, graph) if known else []
 
 
 def identity(obj: Obj) -> tuple[str, str, str, str]:
@@ -88,6 +102,12 @@ def _check_metadata(manifest: Manifest) -> None:
         if key not in (*_KEPT_METADATA, *_DROPPED_METADATA):
             cause = unknown("key", key[:80], _KEPT_METADATA)
             raise BadInput(f"{manifest.place}: {describe(manifest.obj)}: metadata: {cause}")
+    states = " or ".join(CapturedState)
+    for read, key, expected in ((captured_state, STATE, states), (captured_status, STATUS, "a JSON object")):
+        try:
+            read(manifest.obj)
+        except (ValueError, TypeError, RecursionError):
+            raise BadInput(f"{manifest.place}: {describe(manifest.obj)}: {key}: expected {expected}") from None
 
 
 def _generated_name(obj: Obj, number: int, taken: set[str]) -> str:
@@ -113,27 +133,29 @@ def _is_left_out(obj: Obj, names: set[tuple[str, str, str]], own: OwnManifests) 
 
 def _prepared(original: Obj, name: str, own: OwnManifests) -> list[Obj]:
     obj = _as_written(original, name)
-    pods_of(obj)  # a count that is no number fails here, with the file's name
+    make_counts_whole(obj)  # a count that is no number fails here, with the file's name
     if obj["kind"] == "CustomResourceDefinition":
         return [obj]
     for spec in pod_specs(obj):
         if spec.pop("nodeName", None):
             own.modelled.append(f"{describe(obj)} is scheduled, not pinned to its nodeName")
         _keep_off_real_node(spec)
+    prefer_captured_nodes(obj)
     if obj["kind"] == "CronJob":
         own.modelled.append(f"{describe(obj)} is suspended, and one Job is made from it at once")
         obj["spec"]["suspend"] = True
         template = copy.deepcopy(obj["spec"]["jobTemplate"])
         labels = dig(template, "metadata", "labels")
         job = JOB.new(f"{name_of(obj)}-now", namespace_of(obj), labels, spec=template["spec"])
-        pods_of(job)
+        make_counts_whole(job)
         return [obj, job]
     return [obj]
 
 
 def _as_written(exported: Obj, name: str) -> Obj:
     """Without what a cluster adds to an object, which another cluster would refuse or misread."""
-    obj = copy.deepcopy({key: value for key, value in exported.items() if key != "status"})
+    known = known_kinds().workload_type(exported)
+    obj = copy.deepcopy(without_status(known.as_submitted(exported) if known and exported.get("status") else exported))
     metadata = obj["metadata"] = {
         key: value for key, value in obj["metadata"].items() if key in _KEPT_METADATA and value
     }
@@ -144,8 +166,8 @@ def _as_written(exported: Obj, name: str) -> Obj:
         for labels in (metadata.get("labels", {}), dig(spec, "template", "metadata", "labels", default={})):
             for label in _JOB_LABELS:
                 labels.pop(label, None)
-        if exported.get("status") and spec.get("suspend"):
-            metadata.setdefault("annotations", {})[STATE_ANNOTATION] = "waiting"
+    if known and exported.get("status") and known.is_suspended(exported):
+        metadata.setdefault("annotations", {})[STATE] = CapturedState.WAITING.value
     if obj["kind"] == "Service" and spec.get("clusterIP") != "None":
         spec.pop("clusterIP", None)
         spec.pop("clusterIPs", None)
@@ -161,10 +183,7 @@ def _keep_off_real_node(spec: Obj) -> None:
     """That node is for the add-ons, and only its taint keeps other pods away."""
     if all(each.get("key") not in (None, "", REAL_NODE_TAINT["key"]) for each in spec.get("tolerations") or ()):
         return
-    section = spec
-    for key in ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"):
-        section[key] = section.get(key) or {}
-        section = section[key]
+    section = section_of(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
     section["nodeSelectorTerms"] = section.get("nodeSelectorTerms") or [{}]
     elsewhere = [{"key": label, "operator": "DoesNotExist"} for label in REAL_NODE_LABEL]
     for term in section["nodeSelectorTerms"]:

@@ -2,19 +2,26 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
 
+from gpurepro.addons.registry import hooks
+from gpurepro.backends.devices import api_version, with_dra
 from gpurepro.errors import BadInput
-from gpurepro.kube.templates import group_size, pod_specs, replicas
+from gpurepro.install.replay_hooks import ReplayHooks
+from gpurepro.model import Graph, PodSet
 from gpurepro.model.builders import REAL_NODE_LABEL
-from gpurepro.objects import Obj, describe, dig
-from gpurepro.replay.loading import OwnManifests, identity
+from gpurepro.model.fields import quantity
+from gpurepro.objects import Obj, describe, dig, namespace_of
+from gpurepro.replay.claimed_devices import devices_for
+from gpurepro.replay.loading import OwnManifests, pod_sets_of
 from gpurepro.replay.size import check_size
-from gpurepro.stack import NodePool, Stack, Taint
+from gpurepro.stack import KUBERNETES, NodePool, Stack, Taint
+from gpurepro.stack.devices import MAX_DEVICES, Devices
 from gpurepro.stack.model import MAX_NODES
 
 _HOSTNAME = "kubernetes.io/hostname"
@@ -25,70 +32,99 @@ _RESERVED = Taint(key="gpurepro.io/reserved", effect="PreferNoSchedule")
 _MOST = (1 << 63) - 1  # of any quantity, as in Kubernetes
 _LEAST = {"cpu": 32, "memory": 128 << 30, "ephemeral-storage": 2 << 40}
 
+_Labels = tuple[tuple[str, str], ...]
+
+
+@dataclass
+class _Needs:
+    """Of all the workloads together."""
+
+    resources: Counter[str] = field(default_factory=Counter)
+    nodes: dict[_Labels, float] = field(default_factory=dict)
+    """By their labels. A fraction, where pods can share."""
+    devices: Counter[str] = field(default_factory=Counter)
+    """By what one such device is, as JSON."""
+
 
 def with_fitting_nodes(stack: Stack, own: OwnManifests) -> Stack:
     """Each node could hold all of the pods, so that capacity is never what keeps a workload from running."""
     if stack.nodes is None and own.workloads:
-        stack = stack.model_copy(update={"nodes": _fitting_pools(own)})
-    check_size({identity(obj): obj for obj in own.objects}.values(), stack.nodes or ())
-    return stack
+        needs = _needs_of(own)
+        if not api_version(stack.version(KUBERNETES)):
+            needs.devices.clear()
+        stack = stack.model_copy(update={"nodes": tuple(_pools_for(needs))})
+        names = ", ".join([*sorted(needs.resources), *(["DRA devices"] if needs.devices else [])]) or "nothing"
+        total = sum(pool.count for pool in stack.nodes or ())
+        own.modelled.append(f"The nodes ({total}) are derived from the workloads' selectors and requests for {names}")
+    check_size(own.objects, stack.nodes or ())
+    return with_dra(stack)
 
 
-def _fitting_pools(own: OwnManifests) -> tuple[NodePool, ...]:
-    flavors = [obj for obj in own.objects if obj["kind"] == "ResourceFlavor"]
-    levels = [level for obj in own.objects if obj["kind"] == "Topology" for level in _values(obj, "nodeLabel")]
-    demand: Counter[str] = Counter()
-    shapes: dict[tuple[tuple[str, str], ...], float] = {}
+def _needs_of(own: OwnManifests) -> _Needs:
+    needs, manifests, placers = _Needs(), own.graph, list(hooks("replay").values())
     for number, workload in enumerate(own.workloads):
         try:
-            for spec in pod_specs(workload):
-                pods = replicas(workload) * group_size(workload)
-                demand.update({name: amount * (pods + 1) for name, amount in _requests(spec).items()})
-            for labels, count in _placements(workload, number, flavors, levels):
+            pod_sets = pod_sets_of(workload, manifests)
+            for each in pod_sets:
+                pods = each.count + each.group_size  # one more group, for the surge of a rolling update
+                needs.resources.update({name: amount * pods for name, amount in _requests(each.spec).items()})
+                for group in devices_for(each.spec, namespace_of(workload) or "default", manifests):
+                    one = group.model_dump_json(by_alias=True, exclude_none=True, exclude={"count"})
+                    needs.devices[one] += group.count * pods
+            for labels, count in _placements(workload, pod_sets, number, manifests, placers):
                 key = tuple(sorted(labels.items()))
-                shapes[key] = shapes.get(key, 0) + count
-                if len(shapes) > MAX_NODES:
+                needs.nodes[key] = needs.nodes.get(key, 0) + count
+                if len(needs.nodes) > MAX_NODES:
                     raise BadInput(f"the manifests would need more nodes than the limit of {MAX_NODES:,}; give `nodes`")
         except (AttributeError, TypeError, ValueError, KeyError):
-            cause = "its resources, selector or affinity, or a flavor's labels, have the wrong shape"
+            cause = "its resources, selector or affinity, or the node labels that its queue gives, have the wrong shape"
             raise BadInput(f"{describe(workload)} is malformed: {cause}") from None
-    if (total := sum(map(math.ceil, shapes.values()))) > MAX_NODES:
+    if (total := sum(map(math.ceil, needs.nodes.values()))) > MAX_NODES:
         raise BadInput(f"the manifests would need {total:,} nodes, above the limit of {MAX_NODES:,}; give `nodes`")
-    resources = {name: str(min(amount + _LEAST.get(name, 0), _MOST)) for name, amount in demand.items()}
-    pools = []
-    for number, (key, count) in enumerate(shapes.items(), 1):
+    return needs
+
+
+def _pools_for(needs: _Needs) -> Iterator[NodePool]:
+    resources = {name: str(min(amount + _LEAST.get(name, 0), _MOST)) for name, amount in needs.resources.items()}
+    devices = tuple(
+        Devices.model_validate_json(one).model_copy(update={"count": min(count, MAX_DEVICES)})
+        for one, count in needs.devices.items()
+    )
+    for number, (key, count) in enumerate(needs.nodes.items(), 1):
         labels = dict(key)
-        taints = (_RESERVED,) if any(value.startswith(_DOMAIN) for value in labels.values()) else ()
+        taints = (_RESERVED,) if any(str(value).startswith(_DOMAIN) for value in labels.values()) else ()
         with suppress(ValidationError):  # the API server will refuse that workload too, and say why
-            pools.append(
-                NodePool(
-                    name=f"fitted-{number}", count=math.ceil(count), resources=resources, labels=labels, taints=taints
-                )
+            yield NodePool(
+                name=f"fitted-{number}",
+                count=math.ceil(count),
+                resources=resources,
+                labels=labels,
+                taints=taints,
+                devices=devices,
             )
-    names = ", ".join(sorted(demand)) or "nothing"
-    own.modelled.append(f"The nodes ({total}) are derived from the workloads' selectors and requests for {names}")
-    return tuple(pools)
 
 
 def _placements(
-    workload: Obj, number: int, flavors: list[Obj], levels: list[str]
+    workload: Obj, pod_sets: Sequence[PodSet], number: int, manifests: Graph, placers: Sequence[ReplayHooks]
 ) -> Iterator[tuple[dict[str, str], float]]:
-    """Labels, and how many nodes need them: a fraction, where pods can share."""
-    flavors = flavors if "kueue.x-k8s.io/queue-name" in str(workload) else []
-    annotations = dig(workload, "metadata", "annotations", default={})
-    keys = {*_values(workload, "topologyKey"), *(v for k, v in annotations.items() if k.endswith("exclusive-topology"))}
+    """Labels, and how many nodes need them."""
+    parts = [workload, *(each.template for each in pod_sets)]
+    annotations = [pair for each in _values(parts, "annotations") for pair in (each or {}).items()]
+    keys = {*_values(parts, "topologyKey"), *(v for k, v in annotations if k.endswith("exclusive-topology"))}
+    size = max([1, *(each.group_size for each in pod_sets)])
     # One more than it needs, for the surge of a rolling update.
-    groups, size = min(replicas(workload), MAX_NODES) + 1, group_size(workload)
-    apart = bool(keys) or any(_values(workload, "hostPort")) or any(_values(workload, "hostNetwork"))
+    groups = min(math.ceil(sum(max(0, each.count) / max(1, each.group_size) for each in pod_sets)), MAX_NODES) + 1
+    apart = bool(keys) or any(_values(parts, "hostPort")) or any(_values(parts, "hostNetwork"))
     domains = groups if keys - {_HOSTNAME} else 1
     count = groups * size / (domains if apart else _PODS_A_NODE)
-    selectors = {tuple(_selected(spec).items()) for spec in pod_specs(workload)}
-    for selector in selectors:
-        for flavor_labels in [dig(flavor, "spec", "nodeLabels", default={}) for flavor in flavors] or [{}]:
+    levels = [level for each in placers for level in each.topology_labels(manifests)]
+    choices = [labels for each in placers for labels in each.node_labels(workload, manifests)] or [{}]
+    for selector in dict.fromkeys(tuple(_selected(each.spec).items()) for each in pod_sets):
+        for chosen in choices:
             for domain in range(domains):
                 place = f"{_DOMAIN}{number}-{domain}" if keys else "shared"
                 topology = {key: place for key in (*keys, *levels) if key != _HOSTNAME}
-                yield topology | dict(flavor_labels) | dict(selector), count
+                yield topology | chosen | dict(selector), count
 
 
 def _selected(spec: Obj) -> dict[str, str]:
@@ -104,14 +140,10 @@ def _selected(spec: Obj) -> dict[str, str]:
 
 
 def _requests(spec: Obj) -> Counter[str]:
-    from kubernetes.utils import parse_quantity
-
     total: Counter[str] = Counter()
-    for container in (*spec["containers"], *(spec.get("initContainers") or ())):
+    for container in (*(spec.get("containers") or ()), *(spec.get("initContainers") or ())):
         asked = dig(container, "resources", "limits", default={}) | dig(container, "resources", "requests", default={})
-        for name, amount in asked.items():
-            with suppress(ValueError, ArithmeticError):
-                total[name] += math.ceil(max(0, min(parse_quantity(amount), _MOST)))
+        total.update({name: max(0, math.ceil(quantity(amount))) for name, amount in asked.items()})
     return total
 
 

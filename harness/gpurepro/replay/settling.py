@@ -1,21 +1,20 @@
 """Waiting until workloads run, or until it is plain that they will not."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from gpurepro.addons.registry import hooks, known_kinds
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.errors import GpureproError
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.status import is_running, pod_state
-from gpurepro.kube.templates import replicas, runs
 from gpurepro.kube.waiting import START_SECONDS, Observation, unless_refused
-from gpurepro.model.kinds import EVENT, POD, Kind
-from gpurepro.objects import Obj, describe, dig, name_of, namespace_of
+from gpurepro.model import Graph, Kind, State
+from gpurepro.model.kinds import POD, RESOURCE_QUOTA
+from gpurepro.objects import Obj, is_deleting
 from gpurepro.replay.loading import identity
-from gpurepro.replay.supplies import NUDGE, bind_claims
+from gpurepro.replay.storage import NUDGE, bind_claims
 
 _LONGEST_SECONDS = 1800
-_RESOURCE_QUOTA = Kind("v1", "ResourceQuota")
 
 
 class NoRest(GpureproError):
@@ -38,46 +37,56 @@ def settle(cluster: Cluster, workloads: Sequence[Obj], *, patience: float = STAR
             raise NoRest(f"the cluster did not come to rest in {patience:.0f} s: {rest.text}")
         return rest
 
-    with cluster.rest() as at_rest:
-        cluster.wait_for(settled, "the cluster to come to rest", _LONGEST_SECONDS)
-    return running
+    while True:
+        with cluster.rest() as at_rest:
+            cluster.wait_for(settled, "the cluster to come to rest", _LONGEST_SECONDS)
+        if not play_absent_controllers(cluster):
+            return running
+
+
+def play_absent_controllers(cluster: Cluster) -> bool:
+    """Whether any had something to do, such as to pass an admission check that a capture saw passed."""
+    written = len(cluster.api.writes)
+    if players := hooks("replay", cluster.stack.addons).values():
+        live = Graph(cluster.census().objects)
+        for player in players:
+            player.play_absent_controllers(cluster.api, live)
+    return len(cluster.api.writes) > written
 
 
 def settle_after_freeing(cluster: Cluster, waiting: Sequence[Obj]) -> list[Obj]:
-    """A controller whose pods a ResourceQuota refused is in a back-off that no object shows. Any change ends it."""
     running = settle(cluster, waiting)
-    if len(running) == len(waiting) or not cluster.api.list(_RESOURCE_QUOTA):
+    if len(running) == len(waiting) or not cluster.api.list(RESOURCE_QUOTA):
         return running
-    for each in waiting:
-        if each not in running and cluster.api.current(each):
-            cluster.api.patch(each, {"metadata": {"annotations": {NUDGE: str(cluster.api.revision())}}})
+    nudge(cluster, [each for each in waiting if each not in running])
     return settle(cluster, waiting)
 
 
+def nudge(cluster: Cluster, workloads: Iterable[Obj]) -> None:
+    """A controller whose pods were refused is in a back-off that no object shows. Any change ends it."""
+    owners = list(filter(None, map(cluster.api.current, workloads)))
+    makers = [each for each in Graph(cluster.workload_objects()).descendants(*owners) if each["kind"] != POD.kind]
+    changes = {"metadata": {"annotations": {NUDGE: str(cluster.api.revision())}}}
+    for each in (*owners, *makers):
+        try:
+            if not is_deleting(each):
+                cluster.api.patch(each, changes)
+        except ApiError as error:
+            if not error.status:  # else it has gone, or its webhook allows no change
+                raise
+
+
 def those_running(cluster: Cluster, workloads: Sequence[Obj]) -> list[Obj]:
-    live = {identity(obj): obj for kind in set(map(Kind.of, workloads)) for obj in _listed(cluster, kind)}
-    return [each for each in workloads if identity(each) in live and runs(live[identity(each)])]
+    live = (obj for kind in set(map(Kind.of, workloads)) for obj in listed(cluster, kind))
+    running = {identity(obj) for obj in live if known_kinds().state_of(obj) is State.RUNNING}
+    return [each for each in workloads if identity(each) in running]
 
 
-def why_not_running(cluster: Cluster, workload: Obj) -> str:
-    if not replicas(workload):
-        return "it asks for no replicas"
-    namespace, name = namespace_of(workload) or "default", name_of(workload)
-    waiting = [pod for pod in cluster.api.list(POD, namespace) if name_of(pod).startswith(name) and not is_running(pod)]
-    if waiting:
-        scheduler = waiting[0]["spec"]["schedulerName"]
-        return pod_state(waiting[0]) + ("" if scheduler == "default-scheduler" else f", for the scheduler {scheduler}")
-    about = [
-        each for each in cluster.api.list(EVENT, namespace) if name in dig(each, "involvedObject", "name", default="")
-    ]
-    telling = [each for each in about if each.get("type") == "Warning"] or about
-    return telling[-1].get("message", "") if telling else f"{describe(workload)} has no pod"
-
-
-def _listed(cluster: Cluster, kind: Kind) -> list[Obj]:
+def listed(cluster: Cluster, kind: Kind) -> list[Obj]:
+    """Nothing, for a kind that is not served."""
     try:
         return cluster.api.list(kind)
     except ApiError as error:
-        if error.status == 404:  # its CRD is gone
+        if error.status == 404:
             return []
         raise

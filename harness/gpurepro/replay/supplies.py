@@ -1,21 +1,33 @@
 """Stand-ins for what the user's manifests refer to and do not hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from gpurepro.backends.devices import api_version, device_class
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.kube.templates import pod_specs
-from gpurepro.model.kinds import CLAIM, NAMESPACE, SECRET, SERVICE_ACCOUNT, Kind
-from gpurepro.objects import Obj, dig, name_of, namespace_of, uid_of
+from gpurepro.model.fields import items, word
+from gpurepro.model.kinds import (
+    CLAIM,
+    CRD,
+    DEVICE_CLASS,
+    NAMESPACE,
+    PRIORITY_CLASS,
+    RESOURCE_CLAIM,
+    RESOURCE_CLAIM_TEMPLATE,
+    RUNTIME_CLASS,
+    SECRET,
+    SERVICE_ACCOUNT,
+    Kind,
+)
+from gpurepro.objects import Obj, dig, namespace_of
+from gpurepro.replay.claimed_devices import claim_specs, driver_and_type, requests_in
 from gpurepro.replay.loading import identity
+from gpurepro.stack import KUBERNETES
 
-_VOLUME = Kind("v1", "PersistentVolume")
-_PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass")
-_RUNTIME_CLASS = Kind("node.k8s.io/v1", "RuntimeClass")
-NUDGE = "gpurepro.io/nudge"
 _ANY_CLAIM = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Ti"}}}
 
 
-def missing_from(objects: list[Obj], cluster: Cluster) -> list[Obj]:
+def stand_ins_for(objects: Sequence[Obj]) -> list[Obj]:
     given = set(map(identity, objects))
     wanted = {
         identity(each): each
@@ -23,37 +35,35 @@ def missing_from(objects: list[Obj], cluster: Cluster) -> list[Obj]:
         for each in _referred_to(obj)
         if isinstance(dig(each, "metadata", "name"), str)
     }
-    return [obj for key, obj in wanted.items() if key not in given and not cluster.api.current(obj)]
+    return [obj for key, obj in wanted.items() if key not in given]
 
 
-def bind_claims(cluster: Cluster) -> None:
-    """Plays the storage provisioner: an empty volume for each claim that waits, a StatefulSet's too."""
-    for claim in cluster.api.list(CLAIM):
-        if dig(claim, "status", "phase") == "Pending":
-            asked, name = claim["spec"], claim["spec"].get("volumeName") or f"pvc-{uid_of(claim)}"
-            spec = {key: asked[key] for key in ("accessModes", "storageClassName", "volumeMode") if key in asked} | {
-                "capacity": asked["resources"]["requests"],
-                "claimRef": {"namespace": namespace_of(claim), "name": name_of(claim)},
-                "csi": {"driver": "none.gpurepro.io", "volumeHandle": name},
-            }
-            volume = cluster.api.find(_VOLUME, name) or cluster.api.create(_VOLUME.new(name, spec=spec))
-            # The binder looks at an unchanged claim only every 15 s, by when the cluster would seem to be at rest.
-            cluster.api.patch(claim, {"metadata": {"annotations": {NUDGE: volume["metadata"]["resourceVersion"]}}})
+def still_needed(stand_ins: Iterable[Obj], cluster: Cluster) -> list[Obj]:
+    """Not what the cluster has, nor what its stack says is missing."""
+    dra = {"apiVersion": api_version(cluster.stack.version(KUBERNETES)) or DEVICE_CLASS.api_version}
+    served = [obj | dra if Kind.of(obj).group == DEVICE_CLASS.group else obj for obj in stand_ins]
+    return [obj for obj in served if not cluster.stack.lacks(obj) and not cluster.api.current(obj)]
 
 
 def _referred_to(obj: Obj) -> Iterator[Obj]:
     namespace = namespace_of(obj) or "default"
     yield NAMESPACE.new(namespace)
-    for spec in pod_specs(obj) if obj["kind"] != "CustomResourceDefinition" else ():
+    for request in (request for claim in claim_specs([obj]) for request in requests_in(claim)):
+        name = word(request, "deviceClassName")
+        yield device_class(name, *driver_and_type(name))
+    for spec in pod_specs(obj) if obj["kind"] != CRD.kind else ():
         # The controller manager makes `default` too, but a moment too late for a bare pod.
         yield SERVICE_ACCOUNT.new(spec.get("serviceAccountName") or spec.get("serviceAccount") or "default", namespace)
-        yield _RUNTIME_CLASS.new(spec.get("runtimeClassName", ""), handler="runc")
-        yield _PRIORITY_CLASS.new(spec.get("priorityClassName", ""), value=spec.get("priority", 0))
-        secrets = [dig(each, "name") for each in spec.get("imagePullSecrets") or ()]
-        for volume in spec.get("volumes") or ():
+        yield RUNTIME_CLASS.new(spec.get("runtimeClassName", ""), handler="runc")
+        yield PRIORITY_CLASS.new(spec.get("priorityClassName", ""), value=spec.get("priority", 0))
+        for claim in items(spec, "resourceClaims"):
+            yield RESOURCE_CLAIM.new(word(claim, "resourceClaimName"), namespace, spec={})
+            yield RESOURCE_CLAIM_TEMPLATE.new(word(claim, "resourceClaimTemplateName"), namespace, spec={"spec": {}})
+        secrets = [each.get("name") for each in items(spec, "imagePullSecrets")]
+        for volume in items(spec, "volumes"):
             yield CLAIM.new(dig(volume, "persistentVolumeClaim", "claimName"), namespace, spec=_ANY_CLAIM)
             secrets.append(dig(volume, "secret", "secretName"))
-        for container in (*spec["containers"], *(spec.get("initContainers") or ())):
-            secrets += [dig(each, "valueFrom", "secretKeyRef", "name") for each in dig(container, "env", default=[])]
-            secrets += [dig(each, "secretRef", "name") for each in dig(container, "envFrom", default=[])]
-        yield from (SECRET.new(name, namespace) for name in secrets)
+        for container in (*items(spec, "containers"), *items(spec, "initContainers")):
+            secrets += [dig(each, "valueFrom", "secretKeyRef", "name") for each in items(container, "env")]
+            secrets += [dig(each, "secretRef", "name") for each in items(container, "envFrom")]
+        yield from (SECRET.new(name, namespace) for name in secrets if name)

@@ -13,6 +13,7 @@ class GpuModel:
     gpus: int
     resources: dict[str, str]
     labels: dict[str, str]
+    attributes: dict[str, str]
 
 
 @functools.cache

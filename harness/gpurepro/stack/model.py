@@ -1,13 +1,15 @@
 """The shape of a stack file."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import Field, model_validator
 
+from gpurepro.objects import Obj, name_of, namespace_of
+from gpurepro.stack.devices import Devices
+from gpurepro.stack.gpus import gpu_models
+from gpurepro.stack.section import Section
 from gpurepro.stack.values import (
     ApiVersion,
     Configuration,
@@ -29,47 +31,24 @@ from gpurepro.stack.values import (
     Whole,
     Words,
 )
-from gpurepro.text import unknown
 from gpurepro.versions import Version
 
 KUBERNETES = "kubernetes"
 MAX_NODES = 5000
+MAX_DEVICES_IN_ALL = 500_000
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=to_camel, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            if "version" in cls.model_fields and not isinstance(data, list | BaseModel):
-                return {} if data is None else {"version": data}
-            return data
-        keys = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in data:
-            if key not in keys:
-                if data[key] is None and not re.fullmatch(r"[a-zA-Z]{1,16}", key):
-                    # Within braces, what follows a comma becomes a key: it is the rest of someone's value.
-                    raise InnerMistake((), "a key has no value; put a text that holds a comma in quotes", near=key)
-                raise InnerMistake((), unknown("key", key[:80], keys), near=key)
-        # A key with nothing after it is an empty section, which is how `helm:` asks for Helm.
-        return {
-            key: {} if value is None else value for key, value in data.items() if value is not None or key == "helm"
-        }
-
-
-class KubernetesSpec(_Section):
+class KubernetesSpec(Section):
     version: VersionText
     feature_gates: dict[GateName, bool] = {}
     runtime_config: dict[str, Text] = {}
 
 
-class Helm(_Section):
+class Helm(Section):
     values: HelmValues = {}
 
 
-class AddonSpec(_Section):
+class AddonSpec(Section):
     version: VersionText
     namespace: DnsLabel | None = None
     config: Configuration = {}
@@ -90,13 +69,13 @@ class AddonSpec(_Section):
         return "helm" if self.helm else "manifests"
 
 
-class Taint(_Section):
+class Taint(Section):
     key: LabelKey
     value: LabelValue = ""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = "NoSchedule"
 
 
-class NodePool(_Section):
+class NodePool(Section):
     name: DnsLabel
     count: Count = 1
     gpu: GpuModelName | None = None
@@ -105,9 +84,32 @@ class NodePool(_Section):
     labels: dict[LabelKey, LabelValue] = {}
     taints: tuple[Taint, ...] | None = None
     """Left out, GPU nodes get the usual taint; an empty list means none."""
+    cordoned: bool = False
+    dra: bool = False
+    """Its GPUs are DRA devices, and no extended resource."""
+    devices: Annotated[tuple[Devices, ...], OneOrMany] = ()
+
+    @model_validator(mode="after")
+    def _dra_has_gpus(self) -> Self:
+        if self.dra and not (self.gpu or self.gpus):
+            raise InnerMistake(("dra",), "this pool has no GPUs to publish; give `gpu` or `gpus`")
+        return self
+
+    @property
+    def gpu_count(self) -> int:
+        """On each node."""
+        return self.gpus if self.gpus is not None else gpu_models()[self.gpu].gpus if self.gpu else 0
 
 
-class Acceptance(_Section):
+class Missing(Section):
+    """An object that is referred to and known not to exist, so that a replay supplies no stand-in."""
+
+    kind: Words
+    name: Words
+    namespace: Words | None = None
+
+
+class Acceptance(Section):
     """Something that the user knows of, and does not want to fail on."""
 
     what: Words
@@ -123,14 +125,14 @@ class Acceptance(_Section):
         return data
 
 
-class Assumption(_Section):
+class Assumption(Section):
     """What a capture guessed, stood in for or left out. A rehearsal reports each as untested."""
 
     what: Words
     reason: Words
 
 
-class Stack(_Section):
+class Stack(Section):
     format: Annotated[Literal[1], Whole] = Field(default=1, alias="schema")
     kubernetes: KubernetesSpec
     addons: dict[str, AddonSpec] = {}
@@ -140,12 +142,16 @@ class Stack(_Section):
     assumed: Annotated[tuple[Assumption, ...], OneOrMany] = ()
     stored_versions: dict[CrdName, Annotated[tuple[ApiVersion, ...], OneOrMany]] = {}
     """By CRD, the API versions in which the mirrored cluster may still store objects."""
+    missing: Annotated[tuple[Missing, ...], OneOrMany] = ()
 
     @model_validator(mode="after")
     def _sane_nodes(self) -> Self:
         pools = self.nodes or ()
         if (total := sum(pool.count for pool in pools)) > MAX_NODES:
             raise InnerMistake(("nodes",), f"{total:,} nodes is more than the limit of {MAX_NODES:,}")
+        devices = sum(pool.count * sum(each.count for each in pool.devices) for pool in pools)
+        if devices > MAX_DEVICES_IN_ALL:
+            raise InnerMistake(("nodes",), f"{devices:,} devices is more than the limit of {MAX_DEVICES_IN_ALL:,}")
         if name := _repeated(pool.name for pool in pools):
             raise InnerMistake(("nodes",), f"two pools are named {name!r}")
         return self
@@ -163,6 +169,14 @@ class Stack(_Section):
 
     def version(self, component: str) -> Version:
         return Version.parse(self.versions[component])
+
+    def lacks(self, obj: Obj) -> bool:
+        """Whether `missing` names it. An entry with no namespace holds in all of them."""
+        return any(
+            (each.kind.lower(), each.name) == (obj["kind"].lower(), name_of(obj))
+            and each.namespace in (None, namespace_of(obj) or each.namespace)
+            for each in self.missing
+        )
 
     def as_data(self) -> dict[str, Any]:
         """What a stack file would hold."""

@@ -130,6 +130,9 @@ CrdName = Annotated[str, _like(r"[-a-z0-9]+(\.[-a-z0-9]+)+", "a CRD's name, such
 ApiVersion = Annotated[Text, _like(r"[a-z][-a-z0-9]{0,62}", "an API version, such as v1beta1")]
 LabelKey = Annotated[Text, _like(rf"([-a-z0-9.]{{1,253}}/)?{_LABEL_VALUE}", "a valid Kubernetes key")]
 LabelValue = Annotated[Text, _like(f"({_LABEL_VALUE})?", "a label value: up to 63 letters, digits, -, _ and .")]
+DriverName = Annotated[Text, _like(r"(?=.{1,63}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?", "a driver, such as gpu.nvidia.com")]
+AttributeName = Annotated[str, _like(r"([-a-z0-9.]{1,63}/)?[A-Za-z_]\w{0,31}", "a name such as productName")]
+SemanticVersion = Annotated[Text, _like(r"\d+\.\d+\.\d+([-+][-+.\w]+)?", "a version of three numbers, such as 8.0.0")]
 Quantity = Annotated[
     Text, _like(r"\d{1,30}(\.\d+)?([KMGTPE]i|[numkMGTPE]|[eE]\d\d?)?", "a quantity, such as 8, 500m or 2Ti")
 ]

@@ -19,7 +19,8 @@ from gpurepro.objects import Obj, describe
 from gpurepro.replay import Deployed, OwnManifests, deploy
 from gpurepro.replay.deploying import apply_all, apply_surroundings
 from gpurepro.replay.loading import identity
-from gpurepro.replay.settling import NoRest, settle, settle_after_freeing, those_running, why_not_running
+from gpurepro.replay.reasons import why_not_running
+from gpurepro.replay.settling import NoRest, settle, settle_after_freeing, those_running
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.rehearsal import ChangedDefault, Concern, Rehearsal
 from gpurepro.stack import Stack

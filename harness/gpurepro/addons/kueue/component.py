@@ -20,4 +20,5 @@ ADDON = Component(
     namespace="kueue-system",
     kinds=(CLUSTER_QUEUE, LOCAL_QUEUE, FLAVOR, WORKLOAD, COHORT, WORKLOAD_PRIORITY, ADMISSION_CHECK, TOPOLOGY),
     install=Ref("gpurepro.addons.kueue.install:INSTALLER"),
+    replay=Ref("gpurepro.addons.kueue.replay:HOOKS"),
 )

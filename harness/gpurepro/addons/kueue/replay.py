@@ -1,0 +1,39 @@
+"""What a replay has to know of Kueue: where it sends pods, and who passes its admission checks."""
+
+from datetime import UTC, datetime
+
+from gpurepro.addons.kueue.builders import QUEUE_LABEL
+from gpurepro.addons.kueue.component import FLAVOR, TOPOLOGY, WORKLOAD
+from gpurepro.install.replay_hooks import ReplayHooks
+from gpurepro.kube.api import Api
+from gpurepro.model import Graph
+from gpurepro.model.fields import items, word
+from gpurepro.objects import Obj, dig, is_true
+from gpurepro.stack.captured import listed_in
+
+PASSED_CHECKS = "gpurepro.io/passed-checks"
+"""On a captured workload: the admission checks that were Ready for it."""
+
+
+class _KueueReplay(ReplayHooks):
+    def node_labels(self, workload: Obj, manifests: Graph) -> list[dict[str, str]]:
+        flavors = manifests.of_kind(FLAVOR) if QUEUE_LABEL in str(workload) else []
+        return [dict(dig(flavor, "spec", "nodeLabels", default={})) for flavor in flavors]
+
+    def topology_labels(self, manifests: Graph) -> list[str]:
+        levels = [level for each in manifests.of_kind(TOPOLOGY) for level in items(each, "spec", "levels")]
+        return [word(level, "nodeLabel") for level in levels]
+
+    def play_absent_controllers(self, api: Api, live: Graph) -> None:
+        for workload in live.of_kind(WORKLOAD):
+            passed = {name for owner in live.lineage(workload) for name in listed_in(owner, PASSED_CHECKS)}
+            checks = items(workload, "status", "admissionChecks")
+            due = [each for each in checks if each["name"] in passed and each["state"] == "Pending"]
+            if due and is_true(workload, "QuotaReserved"):
+                now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+                ready = {"state": "Ready", "message": "as it was captured", "lastTransitionTime": now}
+                states = [each | ready if each in due else each for each in checks]
+                api.patch(workload, {"status": {"admissionChecks": states}}, subresource="status")
+
+
+HOOKS = _KueueReplay()
