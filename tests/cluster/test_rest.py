@@ -7,6 +7,7 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import start
+from gpurepro.cluster.rest import Rest
 from gpurepro.cluster.work_queues import Backlog, backlog, busy_queues
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.waiting import unless_refused
@@ -107,6 +108,7 @@ def job_with(spec, status):
         (lambda clock: failed_job(clock, 3), 0),
         (lambda clock: failed_job(clock, 1, active=1), 0),
         (lambda clock: failed_job(clock, 1, succeeded=1), 0),
+        (lambda clock: merged(failed_job(clock, 0), {"spec": {"podFailurePolicy": {"rules": []}}}), 10),
         (lambda clock: requeued(clock, 25), 25),
         (lambda clock: requeued(clock, 60), 0),
         (lambda clock: job_with({"activeDeadlineSeconds": 15}, {"startTime": clock.stamp()}), 15),
@@ -152,6 +154,18 @@ def test_a_heartbeat_is_no_change(field, rests):
     cluster.define(APPLICATION)
     cluster.clock.every(1, lambda: cluster.api.store(APPLICATION.new("app", status={field: cluster.clock.stamp()})))
     assert (rests_after(cluster) is not None) is rests
+
+
+def test_with_no_horizon_a_cluster_rests_during_a_back_off():
+    cluster = SimulatedCluster()
+    stored = cluster.api.store(failed_job(cluster.clock, 1))
+    rest = Rest(cluster, cluster.clock, horizon=0)
+    with rest as at_rest:
+        while not at_rest():
+            cluster.clock.sleep(0.1)
+    [timer] = rest.timers()
+    assert timer.due - cluster.clock.time() > 5
+    assert timer.about == stored["metadata"]["uid"]
 
 
 def test_a_longer_batch_period_of_an_addon_is_awaited():

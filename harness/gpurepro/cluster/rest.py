@@ -53,11 +53,13 @@ class Rest:
     one more period later, no queue has an item and no timer is near. Load delays each step, and can fake none.
     """
 
-    def __init__(self, cluster: Controlled, clock: Clock = time) -> None:
-        self._cluster, self._clock = cluster, clock
+    def __init__(self, cluster: Controlled, clock: Clock = time, *, horizon: float = HORIZON_SECONDS) -> None:
+        """With a `horizon` of 0 it awaits no timer, and so shows the cluster as it stands during a back-off."""
+        self._cluster, self._clock, self._horizon = cluster, clock, horizon
         self._heartbeats = {kind: patch for addon in cluster.addons for kind, patch in addon.heartbeats.items()}
         self._period = max(_BATCH_SECONDS, cluster.batch_seconds()) + _MARGIN_SECONDS
-        self._census: Census | None = None
+        self.census: Census | None = None
+        """The last that was taken. While the check holds, it is the state that was proved to be at rest."""
         self._steps: Iterator[Observation] | None = None
         self._canaries = ExitStack()
 
@@ -66,6 +68,12 @@ class Rest:
 
     def __exit__(self, *_: object) -> None:
         self._canaries.close()
+
+    def timers(self) -> list[Timer]:
+        """Those of the last census that have not had their effect yet."""
+        objects, now = self.census.objects if self.census else [], self._clock.time()
+        sources: list[Callable[..., Iterator[Timer]]] = [kubernetes_timers, *(a.timers for a in self._cluster.addons)]
+        return [timer for source in sources for timer in source(objects) if timer.due - now > -_LATE_SECONDS]
 
     def _advance(self) -> Observation:
         # A step that raises ends its generator, and what it had shown may no longer hold.
@@ -104,14 +112,13 @@ class Rest:
 
     def _activity(self) -> str:
         """What has happened since the last look, is under way, or is about to."""
-        earlier, self._census = self._census, self._cluster.census()
-        objects, now = self._census.objects, self._clock.time()
-        if self._census.unlisted:
-            return self._census.unlisted[0]
-        if earlier and (changed := self._census.changed_since(earlier, self._heartbeats)):
+        earlier, self.census = self.census, self._cluster.census()
+        objects, now = self.census.objects, self._clock.time()
+        if self.census.unlisted:
+            return self.census.unlisted[0]
+        if earlier and (changed := self.census.changed_since(earlier, self._heartbeats)):
             return f"{describe(changed[0])} has just changed"
-        sources: list[Callable[..., Iterator[Timer]]] = [kubernetes_timers, *(a.timers for a in self._cluster.addons)]
-        for timer in (timer for source in sources for timer in source(objects)):
-            if -_LATE_SECONDS < timer.due - now < HORIZON_SECONDS:
+        for timer in self.timers():
+            if timer.due - now < self._horizon:
                 return f"it is {max(0, timer.due - now):.0f} s until {timer.what}"
         return next(node_work(objects), "")

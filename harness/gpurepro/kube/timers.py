@@ -16,6 +16,8 @@ class Timer:
     what: str
     due: float
     """Seconds since the epoch."""
+    about: str = ""
+    """The uid of the object that it concerns."""
 
 
 def seconds_of(timestamp: str) -> float:
@@ -29,12 +31,12 @@ def kubernetes_timers(objects: Sequence[Obj]) -> Iterator[Timer]:
         yield from _deadline(pod)
     for obj in objects:
         if (obj["apiVersion"], obj["kind"]) == (JOB.api_version, JOB.kind):
-            yield from _job_timers(obj)
+            yield from _job_timers(obj, pods_of[uid_of(obj)])
         elif seconds := dig(obj, "spec", "minReadySeconds"):
             for pod in pods_of[uid_of(obj)]:
                 if is_true(pod, "Ready"):
                     ready = seconds_of(condition(pod, "Ready")["lastTransitionTime"])
-                    yield Timer(f"{describe(pod)} to count as available", ready + seconds)
+                    yield Timer(f"{describe(pod)} to count as available", ready + seconds, uid_of(pod))
 
 
 def node_work(objects: Sequence[Obj]) -> Iterator[str]:
@@ -59,20 +61,24 @@ def _has_given_reason(pod: Obj) -> bool:
 def _deadline(obj: Obj) -> Iterator[Timer]:
     seconds, began = dig(obj, "spec", "activeDeadlineSeconds"), dig(obj, "status", "startTime")
     if seconds and began and dig(obj, "status", "phase") not in ("Succeeded", "Failed"):
-        yield Timer(f"the deadline of {describe(obj)}", seconds_of(began) + seconds)
+        yield Timer(f"the deadline of {describe(obj)}", seconds_of(began) + seconds, uid_of(obj))
 
 
-def _job_timers(job: Obj) -> Iterator[Timer]:
+def _job_timers(job: Obj, pods: list[Obj]) -> Iterator[Timer]:
     if ended := next((condition(job, kind) for kind in ("Complete", "Failed") if is_true(job, kind)), None):
         if (seconds := dig(job, "spec", "ttlSecondsAfterFinished")) is not None:
-            yield Timer(f"{describe(job)} to be cleared away", seconds_of(ended["lastTransitionTime"]) + seconds)
+            due = seconds_of(ended["lastTransitionTime"]) + seconds
+            yield Timer(f"{describe(job)} to be cleared away", due, uid_of(job))
     elif not dig(job, "spec", "suspend"):
         yield from _deadline(job)
-        yield from _back_off(job)
+        yield from _back_off(job, pods)
 
 
-def _back_off(job: Obj) -> Iterator[Timer]:
-    """The delay doubles with each failure. A deleted pod counts too, so only the Job's last status tells when."""
+def _back_off(job: Obj, pods: list[Obj]) -> Iterator[Timer]:
+    """The delay doubles with each failure. A deleted pod counts too, so only the Job's last status tells when.
+
+    A status may be behind its pods, and leaves out failures that a policy ignores, which delay the Job all the same.
+    """
     status, spec = job.get("status", {}), job["spec"]
     wanted, succeeded = spec.get("parallelism", 1), status.get("succeeded", 0)
     if "completions" in spec:
@@ -80,6 +86,11 @@ def _back_off(job: Obj) -> Iterator[Timer]:
     elif succeeded:
         wanted = 0
     written = [each["time"] for each in job["metadata"].get("managedFields", ()) if each.get("subresource") == "status"]
-    if (failures := status.get("failed", 0)) and status.get("active", 0) < wanted and written:
+    failed = [pod for pod in pods if dig(pod, "status", "phase") == "Failed"]
+    statuses = [each for pod in failed for each in dig(pod, "status", "containerStatuses", default=[])]
+    written += filter(None, (dig(each, "state", "terminated", "finishedAt") for each in statuses))
+    failures = max(status.get("failed", 0), len(failed), "podFailurePolicy" in spec)
+    live = sum(dig(pod, "status", "phase") in ("Pending", "Running") and not is_deleting(pod) for pod in pods)
+    if failures and (live if pods else status.get("active", 0)) < wanted and written:
         delay = min(_FIRST_BACK_OFF * 2 ** min(failures - 1, 6), _LONGEST_BACK_OFF)
-        yield Timer(f"the back-off of {describe(job)}", seconds_of(max(written)) + delay)
+        yield Timer(f"the back-off of {describe(job)}", seconds_of(max(written)) + delay, uid_of(job))

@@ -15,7 +15,7 @@ from gpurepro.kube.timers import Timer, seconds_of
 from gpurepro.kube.waiting import Observation
 from gpurepro.model.builders import pod_template
 from gpurepro.model.kinds import Kind
-from gpurepro.objects import Obj, describe, dig, is_true, namespace_of
+from gpurepro.objects import Obj, describe, dig, is_true, namespace_of, uid_of
 from gpurepro.stack import Stack
 from gpurepro.text import read_text
 
@@ -61,7 +61,7 @@ class Kueue(Controller):
     def timers(self, objects: Sequence[Obj]) -> Iterator[Timer]:
         for workload in filter(_is_workload, objects):
             if due := dig(workload, "status", "requeueState", "requeueAt"):
-                yield Timer(f"{describe(workload)} is queued again", seconds_of(due))
+                yield Timer(f"{describe(workload)} is queued again", seconds_of(due), uid_of(workload))
 
     def queued(self, objects: Sequence[Obj]) -> set[str]:
         active = [obj for obj in objects if _is_workload(obj) and dig(obj, "spec", "active", default=True)]
