@@ -49,6 +49,11 @@ class LacksCapability(NotApplicable):
 class ComponentDied(GpureproError):
     """A process of the cluster ended. The message carries the tail of its log."""
 
+    def __init__(self, message: str, controller: str = "") -> None:
+        super().__init__(message)
+        self.controller = controller
+        """The name of its log, if it is a controller under test and no part of the cluster's own machinery."""
+
 
 class CommandFailed(GpureproError):
     """A program exited with an error. The message carries the command and its output."""

@@ -18,6 +18,8 @@ from gpurepro.objects import Obj
 from gpurepro.stack import KubernetesSpec
 from gpurepro.versions import Version
 
+CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
+
 
 class Capability(StrEnum):
     PAUSE = "pause a pod's process"
@@ -163,7 +165,8 @@ class Backend(ABC):
         for death in self.deaths():
             if not (death.is_container and self._containers_may_exit):
                 log = f"; its log ends:\n{death.log_tail}" if death.log_tail else ", and logged nothing"
-                raise ComponentDied(f"{death.name} exited with code {death.exit_code}{log}")
+                controller = death.name if death.is_container or death.name in CONTROLLERS else ""
+                raise ComponentDied(f"{death.name} exited with code {death.exit_code}{log}", controller)
 
     def wait_for(self, check: Check, what: str, timeout: float = REACT_SECONDS) -> Observation:
         return wait_until(check, what, guard=self.check_alive, timeout=timeout, unhurried=self.crowded)

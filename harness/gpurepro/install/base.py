@@ -97,6 +97,10 @@ class Installer(ABC):
     @abstractmethod
     def ready(self, cluster: ClusterAccess) -> Observation: ...
 
+    def pods(self, cluster: ClusterAccess) -> list[Obj]:
+        """Its controllers' pods. Deleting them restarts it."""
+        return []
+
     def end_old_lease(self, cluster: ClusterAccess) -> None:  # noqa: B027
         """Spares a new pod the wait for the lease of one that is gone."""
 

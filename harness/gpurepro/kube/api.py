@@ -83,6 +83,17 @@ class Api(Connection):
         self.request("delete", self._path_of(obj), query={"propagationPolicy": cascade})
         self.writes.append(Write(obj, is_deletion=True))
 
+    def delete_at_once(self, pod: Obj) -> None:
+        """`kubectl delete --force`."""
+        self.request("delete", self._path_of(pod), query={"gracePeriodSeconds": "0"})
+        self.writes.append(Write(pod, is_deletion=True))
+
+    def evict(self, pod: Obj) -> None:
+        """A disruption budget refuses with 429."""
+        eviction = Kind("policy/v1", "Eviction").new(name_of(pod), namespace_of(pod))
+        self.request("post", f"{self._path_of(pod)}/eviction", eviction)
+        self.writes.append(Write(pod, is_deletion=True))
+
     def logs(self, pod: Obj, container: str = "") -> str:
         return self.request("get", f"{self._path_of(pod)}/log", query={"container": container})
 

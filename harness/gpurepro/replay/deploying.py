@@ -1,6 +1,6 @@
 """Applying the user's manifests in an order that works."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -55,7 +55,9 @@ class Deployed:
         return [*refused, *self.not_stored]
 
 
-def deploy(cluster: Cluster, own: OwnManifests) -> Deployed:
+def deploy(
+    cluster: Cluster, own: OwnManifests, submit: Callable[[Cluster, Sequence[Obj], Deployed], None] | None = None
+) -> Deployed:
     """Returns once the workloads have settled. What a capture saw running goes first, so what waited waits again."""
     done = Deployed()
     cluster.secrets |= own.secrets
@@ -65,7 +67,7 @@ def deploy(cluster: Cluster, own: OwnManifests) -> Deployed:
 
     def create(wave: list[Obj]) -> None:
         if wave:
-            apply_all(cluster, wave, done)
+            (submit or apply_all)(cluster, wave, done)
             done.running = settle(cluster, done.workloads)
 
     if own.objects:
