@@ -8,7 +8,7 @@ from gpurepro.addons.kueue.signs.objects import (
     workloads,
 )
 from gpurepro.dump import Event, Excerpt
-from gpurepro.model.fields import word
+from gpurepro.model.fields import is_before, word
 from gpurepro.objects import is_true
 from gpurepro.scenario import (
     GPU,
@@ -25,7 +25,7 @@ from gpurepro.scenario import (
 )
 from gpurepro.signs import Basis, Case, Hit, sign
 from gpurepro.signs.error_messages import quoted
-from gpurepro.signs.fields import cite, cite_event, is_before, owner
+from gpurepro.signs.fields import cite, cite_event, owner
 
 IMAGE = "registry.example/huge-model:1"
 

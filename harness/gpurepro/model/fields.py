@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import UTC, datetime
 from decimal import ROUND_UP, Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -11,6 +12,7 @@ from gpurepro.objects import Obj, dig
 # Kubernetes caps a quantity here, and `1e999999999` would take minutes to turn into a whole number.
 _LARGEST_QUANTITY = 2**63
 _NANO = Decimal("1e-9")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
 
 def word(value: object, *path: str | int) -> str:
@@ -56,3 +58,19 @@ def requests(pod_spec: object, containers: str = "containers") -> Counter[str]:
         amounts = mapping(container, "resources", "limits") | mapping(container, "resources", "requests")
         total.update({str(name): int(quantity(amount) * 1000) for name, amount in amounts.items()})
     return +total
+
+
+def moment(text: str) -> float | None:
+    """Seconds that grow with time, from a timestamp or from an age such as `6m12s`."""
+    if re.fullmatch(r"(?:[0-9]{1,5}[smhdy]){1,3}", text):
+        return -sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d+)(\w)", text))
+    try:
+        parsed = datetime.fromisoformat(text)
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def is_before(first: str, second: str) -> bool:
+    earlier, later = moment(first), moment(second)
+    return earlier is not None and later is not None and (earlier > 0) == (later > 0) and earlier < later

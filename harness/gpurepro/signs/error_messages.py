@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from gpurepro.dump import Event, Excerpt, Found, Passage, Place, Row
-from gpurepro.model.fields import items, number, word
+from gpurepro.model.fields import is_before, items, number, word
 from gpurepro.objects import describe, is_deleting, is_true, uid_of
 from gpurepro.signs.case import Case
-from gpurepro.signs.fields import all_ready, is_before, phase
+from gpurepro.signs.fields import all_ready, phase
 from gpurepro.signs.model import Basis, Hit, Sign
 
 # With one of these True, a message tells of the past, or of alternatives that were passed over.

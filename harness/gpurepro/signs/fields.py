@@ -1,8 +1,5 @@
 """Reading and citing what a dump holds."""
 
-import re
-from datetime import UTC, datetime
-
 from gpurepro.dump import Event, Excerpt, Found, Row
 from gpurepro.model.fields import mapping, word
 from gpurepro.objects import Obj, describe, dig
@@ -12,23 +9,6 @@ _QUOTED_COLUMNS = {
     *("NAMESPACE", "NAME", "KIND", "READY", "STATUS", "RESTARTS", "AGE", "COMPLETIONS", "ENDPOINTS"),
     *("QUEUE", "QUEUE-NAME", "RESERVED IN", "ADMITTED BY", "ADMITTED", "FINISHED", "REVISION", "CHART"),
 }
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
-
-
-def moment(text: str) -> float | None:
-    """Seconds that grow with time, from a timestamp or from an age such as `6m12s`."""
-    if re.fullmatch(r"(?:[0-9]{1,5}[smhdy]){1,3}", text):
-        return -sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d+)(\w)", text))
-    try:
-        parsed = datetime.fromisoformat(text)
-        return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        return None
-
-
-def is_before(first: str, second: str) -> bool:
-    earlier, later = moment(first), moment(second)
-    return earlier is not None and later is not None and (earlier > 0) == (later > 0) and earlier < later
 
 
 def labels(found: Found) -> Obj:

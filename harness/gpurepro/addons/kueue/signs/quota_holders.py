@@ -14,10 +14,10 @@ from gpurepro.addons.kueue.signs.objects import (
     workloads,
 )
 from gpurepro.dump import Excerpt, Found, Row
-from gpurepro.model.fields import number, word
+from gpurepro.model.fields import is_before, number, word
 from gpurepro.objects import condition, uid_of
 from gpurepro.signs.case import Case
-from gpurepro.signs.fields import cite, cite_row, is_before, labels, owner
+from gpurepro.signs.fields import cite, cite_row, labels, owner
 from gpurepro.signs.model import Basis, Hit, sign
 
 _OTHER_REASONS = (
