@@ -9,6 +9,7 @@ from gpurepro.artifacts.release.origins import (
     NewestPatch,
     Release,
     ReleaseFile,
+    ReleaseFolder,
     ReleaseImage,
     github_asset,
 )
@@ -29,6 +30,7 @@ __all__ = [
     "Recipe",
     "Release",
     "ReleaseFile",
+    "ReleaseFolder",
     "ReleaseImage",
     "VersionCommand",
     "github_asset",

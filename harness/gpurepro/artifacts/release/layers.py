@@ -1,4 +1,4 @@
-"""Taking one file out of a tarball, or out of an image's stack of them.
+"""Taking a file or a folder out of a tarball, or a file out of an image's stack of them.
 
 Names and links are resolved in memory, and only a file's content is written, to a path of our choosing.
 So nothing in an archive can reach outside the artifact's folder.
@@ -42,6 +42,18 @@ class Layer:
             content = tar.extractfile(entry)
             assert content
             shutil.copyfileobj(content, file)
+
+    def copy_folder(self, folder: str, target: Path) -> None:
+        """The plain files of a folder that lies under the archive's top folder, whatever that is called."""
+        with self._open() as tar:
+            for entry in tar:
+                path = PurePosixPath(*_rooted(entry.name).parts[2:])
+                if entry.isfile() and PurePosixPath(folder) in path.parents and (content := tar.extractfile(entry)):
+                    (file := target / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+                    with file.open("wb") as copy:
+                        shutil.copyfileobj(content, copy)
+        if not target.exists():
+            raise Unavailable(f"has no folder {folder}")
 
     @contextmanager
     def _open(self) -> Iterator[tarfile.TarFile]:

@@ -19,6 +19,18 @@ class ReleaseFile:
 
 
 @dataclass(frozen=True)
+class ReleaseFolder:
+    """A folder of a source archive, for a project that publishes its manifests or chart in no other way."""
+
+    url: str
+    folder: str
+    """Its path under the archive's one top folder."""
+    save_as: str
+    _: KW_ONLY
+    when: str = ""
+
+
+@dataclass(frozen=True)
 class ReleaseImage:
     reference: str
     """HOST/REPOSITORY:TAG"""
@@ -54,7 +66,7 @@ Listing = ImageTags | GitHubReleases | NewestPatch
 
 @dataclass(frozen=True)
 class Release:
-    parts: tuple[ReleaseFile | ReleaseImage, ...]
+    parts: tuple[ReleaseFile | ReleaseFolder | ReleaseImage, ...]
     listings: tuple[Listing, ...] = ()
     """Tried in order. Without any, the tags of its images are listed."""
 

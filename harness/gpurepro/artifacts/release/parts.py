@@ -1,6 +1,8 @@
 """Fetching the files and images that make up one release."""
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +11,7 @@ from gpurepro.artifacts.recipe import Platform
 from gpurepro.artifacts.release.checksums import FirstSeen, published_digest
 from gpurepro.artifacts.release.client import Client
 from gpurepro.artifacts.release.layers import Layer, Layers
-from gpurepro.artifacts.release.origins import ReleaseFile, ReleaseImage
+from gpurepro.artifacts.release.origins import ReleaseFile, ReleaseFolder, ReleaseImage
 from gpurepro.artifacts.release.registry import Repository
 from gpurepro.errors import ChecksumMismatch, Unavailable
 from gpurepro.text import decode
@@ -24,29 +26,44 @@ class Assembly:
     platform: Platform
     into: Path
 
-    def add(self, part: ReleaseFile | ReleaseImage) -> None:
+    def add(self, part: ReleaseFile | ReleaseFolder | ReleaseImage) -> None:
         with TemporaryDirectory(dir=self.into) as scratch:
             if isinstance(part, ReleaseFile):
                 self._add_file(part, Path(scratch) / "download")
+            elif isinstance(part, ReleaseFolder):
+                self._add_folder(part, Path(scratch) / "download")
             else:
                 self._add_image(part, Path(scratch))
 
     def _add_file(self, part: ReleaseFile, download: Path) -> None:
-        upstream = self._filled(part.url)
+        with self._downloaded(part.url, part.sha256, download) as shown:
+            target = self._target(part.save_as)
+            if part.member:
+                _extract(shown, Layers([functools.cache(lambda: Layer(download))]), self._filled(part.member), target)
+            else:
+                download.rename(target)
+
+    def _add_folder(self, part: ReleaseFolder, download: Path) -> None:
+        with self._downloaded(part.url, None, download) as shown:
+            try:
+                Layer(download).copy_folder(part.folder, self.into / part.save_as)
+            except Unavailable as error:
+                raise Unavailable(f"{shown}: {error}") from None
+
+    @contextmanager
+    def _downloaded(self, address: str, sha256: str | None, download: Path) -> Iterator[str]:
+        """Gives the address as it may be shown. Its digest is remembered only once the file has proved usable."""
+        upstream = self._filled(address)
         url = self.client.settings.file_url(upstream)
         shown = self.client.settings.shown(url)
-        expected = part.sha256 and self._published(self._filled(part.sha256, url=upstream), upstream)
+        expected = sha256 and self._published(self._filled(sha256, url=upstream), upstream)
         received = self.client.download(url, self.client.login(url), download)
         if not expected:
             if "Content-Length" not in received.headers and "Transfer-Encoding" not in received.headers:
                 raise Unavailable(f"{shown} came with no length and has no checksum, so it may be cut short")
         elif received.digest != expected:
             raise ChecksumMismatch(f"{shown} should have {expected}, but what came has {received.digest}")
-        target = self._target(part.save_as)
-        if part.member:
-            _extract(shown, Layers([functools.cache(lambda: Layer(download))]), self._filled(part.member), target)
-        else:
-            download.rename(target)
+        yield shown
         self.first_seen.compare(upstream, received.digest)  # a checksum can be replaced along with its file
 
     def _published(self, sums: str, upstream: str) -> str:
