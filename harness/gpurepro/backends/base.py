@@ -10,6 +10,7 @@ from typing import ClassVar, NoReturn
 
 from gpurepro.artifacts import Artifacts
 from gpurepro.artifacts.tools import Need
+from gpurepro.backends.supervisor.layout import NODE_ADDRESS
 from gpurepro.errors import ComponentDied, GpureproError, LacksCapability
 from gpurepro.kube.api import Api
 from gpurepro.kube.waiting import REACT_SECONDS, Check, Observation, wait_until
@@ -19,6 +20,7 @@ from gpurepro.stack import KubernetesSpec
 from gpurepro.versions import Version
 
 CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
+SCRIPT_ADDRESS = NODE_ADDRESS
 
 
 class Capability(StrEnum):
@@ -27,6 +29,7 @@ class Capability(StrEnum):
     DEVICE_PLUGIN = "run a fake device plugin"
     SLOW_PULL = "make a pull slow"
     CERTIFICATE = "issue a webhook's certificate"
+    SCRIPT = "run a script beside the control plane"
     UPGRADE = "upgrade Kubernetes in place"
 
 
@@ -148,6 +151,14 @@ class Backend(ABC):
 
     def slow_pull(self, image: str, seconds: float) -> None:
         self._lacks(Capability.SLOW_PULL)
+
+    def run_script(self, name: str, source: str) -> None:
+        """Python with the standard library alone, to answer a controller for a program that never runs here.
+
+        It lasts as long as the cluster. Its environment has LISTEN_ADDRESS, which pods reach as SCRIPT_ADDRESS, and
+        API_SERVER with the files API_AUTHORITY, API_CERTIFICATE and API_KEY.
+        """
+        self._lacks(Capability.SCRIPT)
 
     def control_plane_metrics(self, families: Sequence[str]) -> dict[str, str]:
         """By component, the samples of those families in Prometheus' text format. Empty where none can be reached."""

@@ -124,6 +124,9 @@ class SandboxBackend(Backend):
     def slow_pull(self, image: str, seconds: float) -> None:
         self._call("slow_pull", image=image, seconds=seconds)
 
+    def run_script(self, name: str, source: str) -> None:
+        self._call("run_script", name=name, source=source, env=flags.SCRIPT_ENV)
+
     def control_plane_metrics(self, families: Sequence[str]) -> dict[str, str]:
         return {
             name: self._call("metrics", address="127.0.0.1", port=port, families=families, token="")

@@ -14,6 +14,13 @@ ETCD_DATA = "/var/lib/etcd"
 API_SERVER_ENV = {"SSL_CERT_FILE": f"{PKI}/webhook-ca.crt"}
 # For etcd and the API server where no core is spare. Controllers keep their threads, and so their races.
 CROWDED_ENV = {"GOMAXPROCS": "1", "GODEBUG": "madvdontneed=0"}
+SCRIPT_ENV = {
+    "LISTEN_ADDRESS": NODE_ADDRESS,
+    "API_SERVER": f"{API_ADDRESS}:{API_PORT}",
+    "API_AUTHORITY": f"{PKI}/ca.crt",
+    "API_CERTIFICATE": f"{PKI}/admin.crt",
+    "API_KEY": f"{PKI}/admin.key",
+}
 
 _ETCD = f"http://127.0.0.1:{ETCD_PORT}"
 METRICS_PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -51,6 +52,12 @@ class Operations:
             self._components[name] = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
         if name == "etcd":
             threading.Thread(target=self._end_api_server_after, args=(self._components[name],), daemon=True).start()
+
+    def run_script(self, name: str, source: str, env: dict[str, str]) -> None:
+        self._real_node()  # whose address it listens on
+        self.write({(file := f"/run/scripts/{name}.py"): source})
+        libraries = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+        self.run(name, [sys.executable, "-I", "-S", "-u", file], libraries | env)
 
     def kill(self, name: str) -> None:
         with self._changing:
