@@ -17,8 +17,9 @@ from gpurepro.artifacts.recipe import PythonPackage
 from gpurepro.artifacts.tools import HELM, KWOK
 from gpurepro.concealing import without_credentials, without_values
 from gpurepro.errors import BadInput, GpureproError
-from gpurepro.install.edits import CONFIG_KEY, Edits, with_config
+from gpurepro.install.edits import Edits, with_config
 from gpurepro.install.helm import helm_release
+from gpurepro.install.layout import CONFIG_KEY, Layout
 from gpurepro.versions import Version
 from mirror import answer
 
@@ -144,4 +145,4 @@ def test_a_failed_helm_command_shows_neither_values_nor_configuration(tmp_path, 
 @pytest.mark.parametrize("text", ["password: MARKER: [", "MARKER"])
 def test_a_configuration_that_cannot_be_merged_is_not_quoted(text):
     with pytest.raises(BadInput, match=f"^{CONFIG_KEY} is not a YAML mapping"):
-        with_config({"kind": "ConfigMap", "data": {CONFIG_KEY: text}}, {"a": 1})
+        with_config({"kind": "ConfigMap", "data": {CONFIG_KEY: text}}, {"a": 1}, Layout())

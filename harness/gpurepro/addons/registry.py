@@ -10,6 +10,7 @@ from gpurepro.artifacts import Recipe, tools
 from gpurepro.artifacts.progress import say
 from gpurepro.errors import BadInput
 from gpurepro.install.base import Installer
+from gpurepro.install.order import in_order
 from gpurepro.model import Component, KnownKinds, Ref
 from gpurepro.stack import KUBERNETES
 
@@ -51,7 +52,7 @@ def installer_of(name: str) -> Installer:
 
 def installers(names: Iterable[str]) -> list[Installer]:
     """In the order of installing."""
-    return sorted(map(installer_of, sorted(names)), key=lambda each: each.guards_workloads)
+    return in_order(map(installer_of, names))
 
 
 def hooks(field_name: str, among: Iterable[str] | None = None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from gpurepro.capture.inventory import KUEUE_GROUP, LWS_GROUP, Inventory, Key
 from gpurepro.capture.notes import Notes
 from gpurepro.dump import Dump
 from gpurepro.errors import BadInput
-from gpurepro.install.edits import CONFIG_KEY
+from gpurepro.install.layout import CONFIG_KEY
 from gpurepro.kube.templates import pod_specs
 from gpurepro.objects import Obj, dig
 from gpurepro.versions import Version

@@ -18,7 +18,7 @@ from gpurepro.cluster.history import Mark
 from gpurepro.cluster.names import Names
 from gpurepro.cluster.rest import Rest
 from gpurepro.cluster.work_queues import Backlog, backlog
-from gpurepro.install.base import CANARY_PREFIX, Installer
+from gpurepro.install.base import CANARY_PREFIX, Installer, ManualStep
 from gpurepro.kube.api import Api, ApiError
 from gpurepro.kube.status import is_running, pod_state
 from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observation, Sought, absent, seen
@@ -37,6 +37,7 @@ class Cluster:
         self.artifacts = artifacts
         self.detached = False
         self.edits: list[str] = []
+        self.manual_steps: list[ManualStep] = []
         self.attachments: dict[str, str] = {}
         self.secrets: set[str] = set()
         """Values to keep out of evidence and reports."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gpurepro.addons.registry import installer_of, recipe_of
+from gpurepro.addons.registry import installer_of, installers, recipe_of
 from gpurepro.artifacts import Artifacts
 from gpurepro.artifacts.tools import Need
 from gpurepro.backends.base import Backend
@@ -12,7 +12,6 @@ from gpurepro.backends.nodes import DEFAULT_POOLS
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.folders import scratch_folder
 from gpurepro.errors import BadInput
-from gpurepro.install.tags import check_tags
 from gpurepro.kube.waiting import START_SECONDS, seen
 from gpurepro.model.kinds import SERVICE_ACCOUNT
 from gpurepro.objects import describe
@@ -23,8 +22,14 @@ def resolved(stack: Stack, artifacts: Artifacts, *, quick: bool = False) -> Stac
     """The stack with an exact release in place of each version as it was written. Raises BadInput."""
     exact = {name: str(artifacts.resolve(recipe_of(name), stack.version(name), quick=quick)) for name in stack.versions}
     stack = with_settings(stack, exact)
-    check_tags(stack, artifacts)  # only now is it known which patch a minor stands for
+    for name, spec in stack.addons.items():
+        installer_of(name).check_release(spec, artifacts)
     return stack
+
+
+def conflicts_in(stack: Stack, artifacts: Artifacts) -> str:
+    """Why its releases cannot work together, if they cannot."""
+    return "; ".join(each for addon in installers(stack.addons) for each in addon.conflicts(stack, artifacts))
 
 
 def needs_of(stack: Stack, backend: type[Backend]) -> list[Need]:
@@ -36,8 +41,11 @@ def needs_of(stack: Stack, backend: type[Backend]) -> list[Need]:
 
 
 def fetched(stacks: Sequence[Stack], backend: type[Backend], artifacts: Artifacts) -> list[Stack]:
-    """The stacks with exact versions, once all that they need is at hand."""
+    """The stacks with exact versions, once all that they need is at hand. Raises BadInput before it fetches."""
     exact = [resolved(stack, artifacts) for stack in stacks]
+    for stack in exact:
+        if conflicts := conflicts_in(stack, artifacts):
+            raise BadInput(conflicts)
     needs = [need for stack in exact for need in needs_of(stack, backend)]
     artifacts.prefetch(needs)
     artifacts.get_all(needs)

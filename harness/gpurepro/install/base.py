@@ -14,10 +14,33 @@ from gpurepro.kube.api import Api
 from gpurepro.kube.timers import Timer
 from gpurepro.kube.waiting import REACT_SECONDS, Check, Observation
 from gpurepro.objects import Obj
-from gpurepro.stack import AddonSpec, Stack
+from gpurepro.stack import KUBERNETES, AddonSpec, Stack
 from gpurepro.versions import Version
 
 CANARY_PREFIX = "gpurepro-canary"
+
+
+@dataclass(frozen=True)
+class ManualStep:
+    """What the harness did by hand to get past a point where the user's own apply would fail."""
+
+    addon: str
+    what: str
+    """Such as `Deployment NAMESPACE/NAME`."""
+    reason: str
+    command: str
+    """For the user to do the same."""
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """Another add-on that must be in the stack, and is installed first."""
+
+    component: str
+    versions: str
+    because: str
+    when: str = ""
+    """The range of its own versions that need it."""
 
 
 class ClusterAccess(Protocol):
@@ -27,6 +50,7 @@ class ClusterAccess(Protocol):
     backend: Backend
     artifacts: Artifacts
     edits: list[str]
+    manual_steps: list[ManualStep]
     cleanup: ExitStack
 
     @property
@@ -61,6 +85,9 @@ class Installer(ABC):
     runs_in_cluster = True
     kubernetes: ClassVar[Mapping[str, str]] = {}
     """For a range of its versions, the releases of Kubernetes that it can run on."""
+    requires: tuple[Requirement, ...] = ()
+    default_release: str | None = None
+    """One that is known to work, for where a dump or a repository names none and the default stack has none."""
     older_release: str | None = None
     """One to suggest where the default release cannot run on a customer's Kubernetes."""
     guards_workloads = False
@@ -81,6 +108,24 @@ class Installer(ABC):
 
     def check_spec(self, spec: AddonSpec, artifacts: Artifacts) -> None:  # noqa: B027
         """Raises BadInput for a file of the user's that cannot work, before any cluster starts."""
+
+    def check_release(self, spec: AddonSpec, artifacts: Artifacts) -> None:  # noqa: B027
+        """The same, once it is known which patch a minor stands for."""
+
+    def conflicts(self, stack: Stack, artifacts: Artifacts) -> Iterator[str]:
+        """Each reason why this release cannot work with the rest of the stack."""
+        version, kubernetes = stack.version(self.name), stack.version(KUBERNETES)
+        if not kubernetes.within(needed := self.kubernetes_range(version)):
+            yield f"{self.name} {version} needs Kubernetes {needed}"
+        for each in self.requires:
+            has = stack.version(each.component) if each.component in stack.addons else None
+            if version.within(each.when) and not (has and has.within(each.versions)):
+                needs = f"{self.name} {version} needs {each.component} {each.versions}"
+                yield f"{needs}, since {each.because}, and the stack has {has or 'none'}"
+
+    def rendered(self, spec: AddonSpec, artifacts: Artifacts) -> list[Obj]:
+        """What the user's own apply or `helm template` gives, but for CRDs, before `config` and any edit of ours."""
+        return []
 
     def definitions(self, cluster: ClusterAccess) -> list[Obj]:
         """Its CRDs and cluster-wide roles, which a cluster may start with, from a copy."""
@@ -106,6 +151,14 @@ class Installer(ABC):
 
     def canary(self, cluster: ClusterAccess, name: str) -> Canary | None:
         return None
+
+    def samples(self, cluster: ClusterAccess) -> list[Obj] | None:
+        """For a rehearsal with no manifests, where one `sample` of each of its workload types will not do."""
+        return None
+
+    def modelled(self, cluster: ClusterAccess) -> list[str]:
+        """What stands in here for something that it calls."""
+        return []
 
     def metrics_ports(self, cluster: ClusterAccess) -> list[tuple[Obj, int]]:
         """Each pod whose work queues must be empty at rest, with the port of its metrics."""

@@ -1,12 +1,13 @@
-"""The feature gates that a stack sets for an add-on, in any of the places that take them."""
+"""What a stack sets for an add-on, such as its feature gates, in any of the places that take settings."""
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from gpurepro.artifacts import Artifacts, tools
+from gpurepro.artifacts import Artifacts
+from gpurepro.install.releases import kubectl_of
 from gpurepro.kube.manifests import read_manifests
+from gpurepro.objects import dig
 from gpurepro.stack import AddonSpec
 from gpurepro.text import read_text
 from gpurepro.yamlfile import parse_documents
@@ -15,19 +16,33 @@ _FLAG = re.compile(r"--?feature-gates(?:=(.*))?")
 
 
 def feature_gates(spec: AddonSpec, artifacts: Artifacts | None = None) -> dict[str, bool]:
-    """Later sources win, as they do when it is installed."""
+    return dict(_gates_in(_sources(spec, artifacts or Artifacts())))
 
-    def kubectl() -> Path:
-        return (artifacts or Artifacts()).get(*tools.NEED_KUBECTL).program("kubectl")
 
-    manifests = [each.obj for each in read_manifests(spec.manifests, kubectl)] if spec.manifests else []
-    sources = [
+def configured(spec: AddonSpec, artifacts: Artifacts, *path: str) -> Any:
+    """What the stack gives that field of the add-on's configuration. None where it is left to the release."""
+    return [None, *_values_at(_sources(spec, artifacts), path)][-1]
+
+
+def _sources(spec: AddonSpec, artifacts: Artifacts) -> list[Any]:
+    """Later ones win, as they do when it is installed."""
+    manifests = [each.obj for each in read_manifests(spec.manifests, kubectl_of(artifacts))] if spec.manifests else []
+    return [
         [obj for obj in manifests if obj["kind"] in ("Deployment", "ConfigMap")],
         spec.helm and spec.helm.values,
         spec.config_file and read_text(spec.config_file, limit_mib=1),
         spec.config,
     ]
-    return dict(_gates_in(sources))
+
+
+def _values_at(value: Any, path: tuple[str, ...]) -> Iterator[Any]:
+    if isinstance(value, str) and re.search(rf"^{path[0]}:", value, re.MULTILINE):
+        yield from _values_at(parse_documents(value, "the add-on's configuration"), path)
+    elif (found := dig(value, *path)) is not None:
+        yield found
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _values_at(inner, path)
 
 
 def _gates_in(value: Any) -> Iterator[tuple[str, bool]]:

@@ -24,6 +24,19 @@ def seconds_of(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
+def deadline(obj: Obj, seconds: int | None, began: str | None) -> Iterator[Timer]:
+    if seconds and began:
+        yield Timer(f"the deadline of {describe(obj)}", seconds_of(began) + seconds, uid_of(obj))
+
+
+def time_to_live(obj: Obj, seconds: int | None, endings: Sequence[str]) -> Iterator[Timer]:
+    """`endings` are the conditions that say that it has ended."""
+    ended = next((condition(obj, kind) for kind in endings if is_true(obj, kind)), None)
+    if ended and seconds is not None:
+        due = seconds_of(ended["lastTransitionTime"]) + seconds
+        yield Timer(f"{describe(obj)} to be cleared away", due, uid_of(obj))
+
+
 def kubernetes_timers(objects: Sequence[Obj]) -> Iterator[Timer]:
     pods_of: dict[str, list[Obj]] = defaultdict(list)
     for pod in (obj for obj in objects if obj["kind"] == POD.kind):
@@ -59,16 +72,13 @@ def _has_given_reason(pod: Obj) -> bool:
 
 
 def _deadline(obj: Obj) -> Iterator[Timer]:
-    seconds, began = dig(obj, "spec", "activeDeadlineSeconds"), dig(obj, "status", "startTime")
-    if seconds and began and dig(obj, "status", "phase") not in ("Succeeded", "Failed"):
-        yield Timer(f"the deadline of {describe(obj)}", seconds_of(began) + seconds, uid_of(obj))
+    if dig(obj, "status", "phase") not in ("Succeeded", "Failed"):
+        yield from deadline(obj, dig(obj, "spec", "activeDeadlineSeconds"), dig(obj, "status", "startTime"))
 
 
 def _job_timers(job: Obj, pods: list[Obj]) -> Iterator[Timer]:
-    if ended := next((condition(job, kind) for kind in ("Complete", "Failed") if is_true(job, kind)), None):
-        if (seconds := dig(job, "spec", "ttlSecondsAfterFinished")) is not None:
-            due = seconds_of(ended["lastTransitionTime"]) + seconds
-            yield Timer(f"{describe(job)} to be cleared away", due, uid_of(job))
+    if is_true(job, "Complete") or is_true(job, "Failed"):
+        yield from time_to_live(job, dig(job, "spec", "ttlSecondsAfterFinished"), ("Complete", "Failed"))
     elif not dig(job, "spec", "suspend"):
         yield from _deadline(job)
         yield from _back_off(job, pods)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gpurepro.artifacts import Artifacts
 from gpurepro.artifacts.tools import Need
 from gpurepro.backends.base import Backend, Capability
-from gpurepro.cluster.provision import needs_of, resolved
+from gpurepro.cluster.provision import conflicts_in, needs_of, resolved
 from gpurepro.errors import LacksCapability, NotApplicable, Unavailable
 from gpurepro.results import Outcome, RemedyResult, Result
 from gpurepro.runner.request import Target
@@ -139,10 +139,8 @@ class Planner:
         for name, versions in scenario.requires.items():
             if not stack.version(name).within(versions):
                 raise NotApplicable(f"it needs {name} {versions}, and the stack has {stack.version(name)}")
-        for addon in scenario.needed_addons():
-            version = stack.version(addon.name)
-            if not stack.version(KUBERNETES).within(needed := addon.kubernetes_range(version)):
-                raise NotApplicable(f"{addon.name} {version} needs Kubernetes {needed}")
+        if conflicts := conflicts_in(stack, self._artifacts):
+            raise NotApplicable(conflicts)
         self._check_method(stack)
         start = self._start_of_upgrade(stack)
         for capability in scenario.capabilities:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from gpurepro.addons.registry import addon_names, addon_recipes
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.artifacts.local import parse_binaries
-from gpurepro.cluster.provision import check_addons
+from gpurepro.cluster.provision import check_addons, conflicts_in
 from gpurepro.cluster.redaction import REDACTED, shown_setting
 from gpurepro.errors import BadInput
 from gpurepro.results import Minor, Result, Run
@@ -78,6 +78,13 @@ class Target(BaseModel):
             unpinned = {name: "0.0" for name in map(component_of, setting) if name not in stack.versions}
             origin = f"--set {shown_assignment(assignment)}"
             check_addons(with_settings(stack, unpinned | setting, origin), artifacts, origin)
+        if self.stack_file and not self.cell:  # a matrix shows such a cell as not applicable
+            versions = {name: version for name, version in self.settings.items() if name in addon_names()}
+            unpinned = {name: "0.0" for name in map(component_of, self.settings) if name not in stack.versions}
+            whole = with_settings(stack, unpinned | self.settings)
+            kept = {name: spec for name, spec in whole.addons.items() if name in {*stack.addons, *versions}}
+            if conflicts := conflicts_in(whole.model_copy(update={"addons": kept}), artifacts):
+                raise BadInput(f"{self.stack_file}: {conflicts}")
 
 
 class Request(BaseModel):

@@ -11,7 +11,6 @@ from gpurepro.cluster.redaction import redacted
 from gpurepro.cluster.rest import HORIZON_SECONDS
 from gpurepro.cluster.timeline import Timeline
 from gpurepro.errors import ComponentDied, GpureproError, NotApplicable, NotWritten
-from gpurepro.install.controller import SELECTOR_REFUSED
 from gpurepro.kube.api import ApiError, NotServed
 from gpurepro.kube.templates import is_workload, replicas
 from gpurepro.model.kinds import CRD, Kind
@@ -136,7 +135,7 @@ class Rehearser:
         unwell = found.untested if self._restless else found.stuck
         unwell += [self._not_running(each, "it ran before the upgrade, and now") for each in halted]
         found.rejected += unserved_stored_versions(cluster, before)
-        found.warnings += [f"{edit}, so you must too" for edit in cluster.edits if SELECTOR_REFUSED in edit]
+        found.warnings += [f"{each.what}: {each.reason}, so first: {each.command}" for each in cluster.manual_steps]
         found.warnings += unmigrated_definitions(cluster)
         found.warnings += [warning for addon in cluster.addons for warning in addon.warnings(cluster)]
         configs = effective_configs(cluster)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gpurepro.addons.registry import addon_names
+from gpurepro.addons.registry import addon_names, components
 from gpurepro.errors import BadInput
 from gpurepro.results.rehearsal import Concern, Origin
 from gpurepro.stack import KUBERNETES, NodePool, Stack, load_stack
@@ -87,6 +87,7 @@ def _problem(before: Stack, after: Stack) -> str:
             return f"{name} is missing; removing an add-on is not rehearsed, so list it in both files"
         if was.method != now.method:
             return f"{name} changes from {was.method} to {now.method}, which is a migration, not an upgrade"
-        if (was.namespace or f"{name}-system") != (now.namespace or f"{name}-system"):
+        usual = components()[name].namespace if name in components() else ""
+        if (was.namespace or usual) != (now.namespace or usual):
             return f"{name} changes its namespace, which is a migration, not an upgrade"
     return ""

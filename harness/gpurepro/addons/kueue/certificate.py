@@ -8,7 +8,8 @@ import copy
 
 from gpurepro.backends.base import Capability
 from gpurepro.install.base import ClusterAccess
-from gpurepro.install.edits import manager_container, with_config
+from gpurepro.install.edits import with_config
+from gpurepro.install.layout import Layout
 from gpurepro.model.kinds import SECRET
 from gpurepro.objects import Obj, dig, namespace_of
 
@@ -31,26 +32,26 @@ def can_supply(cluster: ClusterAccess) -> bool:
     )
 
 
-def is_supplied(deployment: Obj) -> bool:
-    return any(mount["mountPath"] == _METRICS for mount in manager_container(deployment).get("volumeMounts", ()))
+def is_supplied(deployment: Obj, layout: Layout) -> bool:
+    return any(mount["mountPath"] == _METRICS for mount in layout.container(deployment).get("volumeMounts", ()))
 
 
-def supplied(cluster: ClusterAccess, objects: list[Obj]) -> list[Obj]:
+def supplied(cluster: ClusterAccess, objects: list[Obj], layout: Layout) -> list[Obj]:
     def edited(obj: Obj) -> Obj:
-        if manager_container(obj):
-            return _mounting_it(obj)
+        if layout.container(obj):
+            return _mounting_it(obj, layout)
         if (obj["kind"], dig(obj, "metadata", "name")) == (SECRET.kind, _SECRET):
             files = cluster.backend.webhook_certificate(f"{_SERVICE}.{namespace_of(obj)}.svc")
             return obj | {"data": {name: base64.b64encode(text.encode()).decode() for name, text in files.items()}}
-        return with_config(obj, {_SETTING: {"enable": False}})
+        return with_config(obj, {_SETTING: {"enable": False}}, layout)
 
     return [edited(obj) for obj in objects]
 
 
-def _mounting_it(deployment: Obj) -> Obj:
+def _mounting_it(deployment: Obj, layout: Layout) -> Obj:
     """Its metrics and Visibility servers then expect a certificate too."""
     deployment = copy.deepcopy(deployment)
-    manager = manager_container(deployment)
+    manager = layout.container(deployment)
     manager["volumeMounts"] = [
         *(mount for mount in manager["volumeMounts"] if mount["mountPath"] != _VISIBILITY),
         *({"name": _VOLUME, "mountPath": path, "readOnly": True} for path in (_METRICS, _VISIBILITY)),

@@ -5,11 +5,13 @@ from typing import ClassVar
 
 from gpurepro.addons.kueue import certificate
 from gpurepro.addons.kueue.builders import cluster_queue, flavor, kind_of, local_queue
+from gpurepro.addons.kueue.component import ADDON
 from gpurepro.errors import NotApplicable
 from gpurepro.install.base import Canary, ClusterAccess
 from gpurepro.install.controller import Controller
 from gpurepro.install.gates import feature_gates
-from gpurepro.install.recipes import recipes
+from gpurepro.install.layout import Layout
+from gpurepro.install.project import Project
 from gpurepro.kube.status import condition_state
 from gpurepro.kube.timers import Timer, seconds_of
 from gpurepro.kube.waiting import Observation
@@ -19,23 +21,27 @@ from gpurepro.objects import Obj, describe, dig, is_true, namespace_of, uid_of
 from gpurepro.stack import Stack
 from gpurepro.text import read_text
 
-# The asset was renamed in 0.12.3, and on the older branch in 0.11.7.
-_OLDER_CHARTS = {
-    ">=0.4.1,<0.11.7": "kueue-chart-v{version}.tgz",
-    ">=0.11.7,<0.12": "kueue-{version}.tgz",
-    ">=0.12,<0.12.3": "kueue-chart-v{version}.tgz",
-}
-
 
 class Kueue(Controller):
-    name = "kueue"
     kubernetes: ClassVar = {">=0": ">=1.29"}
     guards_workloads = True
     stopped_queues = frozenset({"cert-rotator-bootstrap"})
-    repository = "registry.k8s.io/kueue/kueue"
-    recipe, manifests, chart = recipes(
-        "kueue", main="cmd/kueue", chart="kueue-{version}.tgz", chart_from="0.12.3", older_charts=_OLDER_CHARTS
+    project = Project(
+        github="kubernetes-sigs/kueue",
+        module="sigs.k8s.io/kueue",
+        main="cmd/kueue",
+        version_variable="pkg/version.GitVersion",
+        manifests_asset="manifests.yaml",
+        chart="charts/kueue",
+        chart_assets={  # renamed in 0.12.3, and on the older branch in 0.11.7
+            ">=0.4.1,<0.11.7": "kueue-chart-v{version}.tgz",
+            ">=0.11.7,<0.12": "kueue-{version}.tgz",
+            ">=0.12,<0.12.3": "kueue-chart-v{version}.tgz",
+            ">=0.12.3": "kueue-{version}.tgz",
+        },
+        chart_tag="controllerManager.manager.image.tag",
     )
+    layout = Layout(deployment="kueue-controller-manager")
 
     def canary(self, cluster: ClusterAccess, name: str) -> Canary:
         """A Workload's admission takes the webhook, the controllers and a scheduling cycle."""
@@ -67,15 +73,15 @@ class Kueue(Controller):
         active = [obj for obj in objects if _is_workload(obj) and dig(obj, "spec", "active", default=True)]
         return {owner["uid"] for obj in active for owner in dig(obj, "metadata", "ownerReferences", default=[])}
 
-    def _further_edits(self, cluster: ClusterAccess, objects: list[Obj], replacing: Obj | None) -> list[Obj]:
+    def further_edits(self, cluster: ClusterAccess, objects: list[Obj], replacing: Obj | None) -> list[Obj]:
         # Once Kueue has made its own, its webhooks trust no other.
-        if not certificate.can_supply(cluster) or (replacing and not certificate.is_supplied(replacing)):
+        if not certificate.can_supply(cluster) or (replacing and not certificate.is_supplied(replacing, self.layout)):
             return objects
         cluster.edits.append(f"{self.name}: {certificate.EDIT}")
-        return certificate.supplied(cluster, objects)
+        return certificate.supplied(cluster, objects, self.layout)
 
 
-INSTALLER = Kueue()
+INSTALLER = Kueue(ADDON)
 
 
 def controller_pods(cluster: ClusterAccess) -> list[Obj]:

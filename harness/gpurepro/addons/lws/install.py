@@ -3,11 +3,13 @@
 from typing import ClassVar
 
 from gpurepro.addons.lws.builders import CRD_NAME, leader_worker_set
+from gpurepro.addons.lws.component import ADDON
 from gpurepro.artifacts.progress import say
 from gpurepro.install.base import Canary, ClusterAccess
 from gpurepro.install.controller import Controller
 from gpurepro.install.helm import chart_definitions
-from gpurepro.install.recipes import recipes
+from gpurepro.install.layout import Layout
+from gpurepro.install.project import Project
 from gpurepro.kube.waiting import Observation
 from gpurepro.model.kinds import CRD, STATEFUL_SET
 from gpurepro.objects import Obj, is_deleting
@@ -21,11 +23,19 @@ NATIVE_GANGS = {GANG_GATE: True, GANG_PROVIDER: "kubernetes"}
 
 
 class Lws(Controller):
-    name = "lws"
     kubernetes: ClassVar = {">=0.10": ">=1.30"}  # before, a rule of the DisaggregatedSet CRD is too costly
     older_release = "0.8.0"
-    repository = "registry.k8s.io/lws/lws"
-    recipe, manifests, chart = recipes("lws", main="cmd", chart="lws-chart-v{version}.tgz", chart_from="0.6")
+    project = Project(
+        github="kubernetes-sigs/lws",
+        module="sigs.k8s.io/lws",
+        main="cmd",
+        version_variable="pkg/version.GitVersion",
+        manifests_asset="manifests.yaml",
+        chart="charts/lws",
+        chart_assets={">=0.6": "lws-chart-v{version}.tgz"},
+        chart_tag="image.manager.tag",
+    )
+    layout = Layout(deployment="lws-controller-manager")
 
     def canary(self, cluster: ClusterAccess, name: str) -> Canary | None:
         """A LeaderWorkerSet of no groups, which still gets its leader StatefulSet."""
@@ -57,12 +67,12 @@ class Lws(Controller):
         return []
 
 
-INSTALLER = Lws()
+INSTALLER = Lws(ADDON)
 
 
 def chart_crds(cluster: ClusterAccess, version: Version) -> list[Obj]:
     """The CRDs that a release's chart keeps in crds/, which `helm upgrade` never applies."""
-    return chart_definitions(cluster, INSTALLER.chart_path(version, cluster.artifacts))
+    return chart_definitions(cluster.artifacts, INSTALLER.chart_path(version, cluster.artifacts))
 
 
 def annotate_crd(cluster: ClusterAccess, key: str, value: str) -> None:
