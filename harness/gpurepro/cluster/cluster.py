@@ -54,6 +54,17 @@ class Cluster:
         return self.backend.api
 
     @property
+    def kubeconfig(self) -> Path:
+        return self.backend.kubeconfig
+
+    @functools.cached_property
+    def client(self) -> Any:
+        """The official client's `ApiClient`, as in `kubernetes.client.BatchV1Api(cluster.client)`."""
+        from gpurepro.dump.kubeconfig import Kubeconfig
+
+        return self.cleanup.enter_context(Kubeconfig(self.kubeconfig).client)
+
+    @property
     def folder(self) -> Path:
         return self.backend.folder
 

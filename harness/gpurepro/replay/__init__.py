@@ -4,6 +4,7 @@ from gpurepro.replay.deploying import Deployed, deploy
 from gpurepro.replay.loading import OwnManifests, load_manifests
 from gpurepro.replay.pools import with_fitting_nodes
 from gpurepro.replay.replaying import Prepared, Replay, prepare, replay, started
+from gpurepro.replay.settling import settle
 
 __all__ = [
     "Deployed",
@@ -14,6 +15,7 @@ __all__ = [
     "load_manifests",
     "prepare",
     "replay",
+    "settle",
     "started",
     "with_fitting_nodes",
 ]

@@ -1,6 +1,7 @@
 """The pytest plugin's entry point.
 
-It loads in every project where gpurepro is installed, so it imports and writes nothing until there is a scenario.
+It loads in every project where gpurepro is installed, so it imports and writes nothing until there is a scenario,
+or a test asks for `gpu_cluster`.
 """
 
 import functools
@@ -8,21 +9,24 @@ import shutil
 import sys
 import tempfile
 import uuid
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
+    from gpurepro.cluster import Cluster
     from gpurepro.results.folder import ResultsFolder
     from gpurepro.runner.collection import Collection
+    from gpurepro.runner.fixture import Replays
     from gpurepro.runner.session import Session
 
 SESSION: "pytest.StashKey[Session]" = pytest.StashKey()
 FOLDER: "pytest.StashKey[ResultsFolder]" = pytest.StashKey()
 """`gpurepro run` stashes these two before pytest starts. Bare pytest makes them once it meets a scenario."""
 
+STACK_MARKER = "gpu_stack"
 _FOLDERS = "gpurepro_folders"
 _OPTIONS: dict[str, dict[str, Any]] = {
     "stack": {"type": Path, "metavar": "FILE", "help": "run on exactly this stack file"},
@@ -45,6 +49,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{STACK_MARKER}(path): the stack file that the gpu_cluster fixture replays")
     config.pluginmanager.register(_Discovery(config))
 
 
@@ -66,6 +71,19 @@ class _Discovery:
         if not hasattr(self._config, "workerinput"):
             self._config.pluginmanager.register(Recording(collection))
         return collection
+
+    @functools.cached_property
+    def _replays(self) -> "Replays":
+        from gpurepro.runner.fixture import Replays
+
+        self._config.pluginmanager.register(replays := Replays(self._collection))
+        return replays
+
+    @pytest.fixture
+    def gpu_cluster(self, request: pytest.FixtureRequest) -> "Iterator[Cluster]":
+        """A new cluster at rest, with the nodes, add-ons and manifests of the stack file that `gpu_stack` names."""
+        with self._replays.cluster_for(request.node) as cluster:
+            yield cluster
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, Any, Any]:
