@@ -10,4 +10,5 @@ ADDON = Component(
     namespace="argocd",
     kinds=(APPLICATION,),
     install=Ref("gpurepro.addons.argocd.install:INSTALLER"),
+    causes=Ref("gpurepro.addons.argocd.causes:CAUSES"),
 )

@@ -20,5 +20,6 @@ ADDON = Component(
     namespace="kueue-system",
     kinds=(CLUSTER_QUEUE, LOCAL_QUEUE, FLAVOR, WORKLOAD, COHORT, WORKLOAD_PRIORITY, ADMISSION_CHECK, TOPOLOGY),
     install=Ref("gpurepro.addons.kueue.install:INSTALLER"),
+    causes=Ref("gpurepro.addons.kueue.causes:CAUSES"),
     replay=Ref("gpurepro.addons.kueue.replay:HOOKS"),
 )

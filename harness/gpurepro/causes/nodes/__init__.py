@@ -1,0 +1,1 @@
+"""The sums of node fit."""

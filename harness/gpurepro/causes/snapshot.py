@@ -1,0 +1,156 @@
+"""A cluster's objects at one moment, and how much of the cluster they are."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Set
+from functools import cached_property
+from typing import Any, TypeVar
+
+from gpurepro.causes.hooks import CauseHooks
+from gpurepro.causes.nodes.fleet import Fleet
+from gpurepro.causes.records import Explanation, Subject
+from gpurepro.causes.words import Confidence
+from gpurepro.dump import Dump, Event, Found, Place
+from gpurepro.model import Graph, Kind, KnownKinds
+from gpurepro.model.fields import items, moment, word
+from gpurepro.model.kinds import LEASE, NODE, POD
+from gpurepro.objects import Obj, namespace_of, uid_of
+
+Value = TypeVar("Value")
+MessageReader = Callable[[str], Explanation | None]
+
+# No controller's back-off is longer than 1,000 s, so a refusal that still held would have been repeated.
+_STALE_SECONDS = 1200
+
+
+class Snapshot:
+    def __init__(
+        self,
+        graph: Graph,
+        kinds: KnownKinds,
+        hooks: Mapping[str, CauseHooks],
+        *,
+        read_message: MessageReader = lambda _: None,
+        events: Iterable[Event] = (),
+        listed: Set[str] | None = None,
+        sources: Iterable[Found] = (),
+    ) -> None:
+        """`listed` names the kinds that were read in full. None means all of them."""
+        self.graph = graph
+        self.kinds = kinds
+        self.hooks = hooks
+        self.read_message = read_message
+        self._events = tuple(events)
+        self._listed = listed
+        self._sources = {id(each.obj): each for each in sources}
+        self._worked_out: dict[object, Any] = {}
+
+    @classmethod
+    def of_dump(
+        cls, dump: Dump, kinds: KnownKinds, hooks: Mapping[str, CauseHooks], read_message: MessageReader
+    ) -> "Snapshot":
+        versions = {kind.kind: kind.api_version for kind in kinds.kinds}
+        named = [each for each in dump.objects if each.kind and each.name]
+        found = [
+            each
+            if "apiVersion" in each.obj
+            else Found({**each.obj, "apiVersion": versions.get(each.kind, "")}, each.place, each.partial)
+            for each in named
+        ]
+        # What the cluster returned comes last, so that it replaces a manifest of the same name.
+        found.sort(key=lambda each: ("status" in each.obj or bool(uid_of(each.obj)), not each.partial))
+        graph = Graph(each.obj for each in found)
+        return cls(
+            graph, kinds, hooks, read_message=read_message, events=dump.events, listed=dump.listed, sources=found
+        )
+
+    def once(self, work: Callable[..., Value], *arguments: Any) -> Value:
+        """`work(self, *arguments)`, worked out for the first that asks."""
+        key = (work, *arguments)
+        if key not in self._worked_out:
+            self._worked_out[key] = work(self, *arguments)
+        value: Value = self._worked_out[key]
+        return value
+
+    # What is shown
+
+    def lists(self, *kinds: Kind) -> bool:
+        """Whether every object of these kinds is here."""
+        return self._listed is None or all(kind.kind in self._listed for kind in kinds)
+
+    def absence(self, kind: Kind) -> Confidence:
+        """How sure it is that an object which is not here does not exist."""
+        if self.lists(kind):
+            return Confidence.CERTAIN
+        return Confidence.LIKELY if any(map(uid_of, self.graph.of_kind(kind)[:20])) else Confidence.POSSIBLE
+
+    def is_partial(self, obj: Obj) -> bool:
+        """It was described or cut short, so a field that it lacks proves nothing."""
+        return id(obj) in self._sources and self._sources[id(obj)].partial
+
+    def within(self, namespace: str, kind: Kind) -> list[Obj]:
+        return self.once(_by_namespace, kind).get(namespace, [])
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        nodes = [each for each in self.graph.of_kind(NODE) if "status" in each]
+        return Fleet(nodes, self.graph.of_kind(POD))
+
+    # Time
+
+    @cached_property
+    def now(self) -> float | None:
+        """The latest time that anything here shows. The reader's clock says nothing of a dump."""
+        stamps = [word(each, "metadata", "creationTimestamp") for each in self.graph]
+        stamps += [word(each, "spec", "renewTime") for each in self.graph.of_kind(LEASE)]
+        stamps += [word(each, "status", "conditions", 0, "lastHeartbeatTime") for each in self.graph.of_kind(NODE)]
+        stamps += [each.last_seen for each in self._events]
+        return moment(max((each for each in stamps if each[4:5] == "-"), default=""))
+
+    def age(self, stamp: str) -> float:
+        """In seconds, of a timestamp or of an age such as `6m`. Zero if it is not known."""
+        then = moment(stamp)
+        if then is None or then < 0:
+            return -(then or 0)
+        return max(0, (self.now or then) - then)
+
+    def events_of(self, obj: Obj) -> list[Event]:
+        """Newest first, and none that is stale or was about an earlier object of that name."""
+        subject, uid = Subject.of(obj), uid_of(obj)
+        about = self._events_by_name.get((subject.kind, subject.name), ())
+        own = [
+            each for each in about if each.namespace in ("", subject.namespace) and each.uid in ("", uid or each.uid)
+        ]
+        aged = sorted(((self.age(each.last_seen), -at, each) for at, each in enumerate(own)), key=lambda each: each[:2])
+        lifetime = self.age(word(obj, "metadata", "creationTimestamp"))
+        return [
+            each
+            for age, _, each in aged
+            if age <= _STALE_SECONDS and (each.uid or age <= lifetime or not lifetime or each.last_seen[4:5] != "-")
+        ]
+
+    @cached_property
+    def _events_by_name(self) -> dict[tuple[str, str], list[Event]]:
+        index = defaultdict(list)
+        for event in self._events:
+            index[event.kind, event.name].append(event)
+        return index
+
+    # Evidence
+
+    def place_of(self, obj: Obj) -> Place | None:
+        return self._sources[id(obj)].place if id(obj) in self._sources else None
+
+    def cite(self, obj: Obj, fact: str) -> str:
+        place = self.place_of(obj)
+        return f"{f'{place}: ' if place else ''}{Subject.of(obj)} {fact}"
+
+
+def conditions_of(obj: Obj) -> list[Obj]:
+    return items(obj, "status", "conditions")
+
+
+def _by_namespace(snapshot: Snapshot, kind: Kind) -> dict[str, list[Obj]]:
+    index = defaultdict(list)
+    for obj in snapshot.graph.of_kind(kind):
+        index[namespace_of(obj)].append(obj)
+    return dict(index)

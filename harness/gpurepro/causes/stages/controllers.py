@@ -1,0 +1,155 @@
+"""Controllers and schedulers that should act on a workload, and do not."""
+
+import re
+
+from gpurepro.causes.edits import edit_template, patch
+from gpurepro.causes.family import Family, created, families
+from gpurepro.causes.records import Explanation, Fix
+from gpurepro.causes.snapshot import Snapshot
+from gpurepro.causes.wording import listed
+from gpurepro.causes.words import Cause, Confidence
+from gpurepro.model import Component
+from gpurepro.model.fields import items, mapping, number, word
+from gpurepro.model.kinds import DEPLOYMENT, POD, STATEFUL_SET
+from gpurepro.objects import Obj, dig, is_true, uid_of
+
+DEFAULT_SCHEDULER = "default-scheduler"
+PATIENCE_SECONDS = 60
+"""A controller that works has acted on an object by this age."""
+ASK_CONTROLLERS = "kubectl get deployments,pods,leases -A -o yaml"
+
+
+def component_down(family: Family, component: Component, undone: str) -> Explanation | None:
+    """If none of its controllers is ready. `undone` says what it has not done."""
+    snapshot = family.snapshot
+    controllers = snapshot.once(_controllers, component.name)
+    if not controllers or any(
+        number(each, "status", "readyReplicas") or is_true(each, "Ready") for each in controllers
+    ):
+        return None
+    controller = controllers[0]
+    subject = families(snapshot).of(controller).subject
+    is_scaled_down = dig(controller, "spec", "replicas") == 0
+    state = "is scaled to zero" if is_scaled_down else "is not ready"
+    return family.explain(
+        Cause.CONTROLLER_DOWN,
+        Confidence.CERTAIN,
+        f"{undone}, and the controller of {component.name} {state}.",
+        blockers=(subject,),
+        evidence=[snapshot.cite(controller, state)],
+        fixes=[
+            Fix(f"scale {subject} up", (patch(controller, {"spec": {"replicas": 1}}),))
+            if is_scaled_down
+            else Fix(f"read the log of {subject}, and get it running")
+        ],
+        where=subject,
+    )
+
+
+def ignored(family: Family, obj: Obj, component: Component | None, undone: str) -> Explanation | None:
+    """Its controller is shown to be down, or has had time enough."""
+    snapshot = family.snapshot
+    if component and (down := component_down(family, component, undone)):
+        return down
+    if snapshot.age(created(obj)) < PATIENCE_SECONDS:
+        return None
+    name = component.name if component else "Kubernetes"
+    is_absent = component is not None and snapshot.lists(DEPLOYMENT) and not snapshot.once(_controllers, name)
+    return family.explain(
+        Cause.CONTROLLER_DOWN,
+        Confidence.LIKELY if is_absent else Confidence.POSSIBLE,
+        f"{undone}: the controller of {name} {'was not found' if is_absent else 'may be down or hung'}.",
+        evidence=[snapshot.cite(obj, f"is {snapshot.age(created(obj)) / 60:.0f} minutes old")],
+        fixes=[Fix(f"check that the controller of {name} is installed and runs, and read its log")],
+        ask=ASK_CONTROLLERS,
+        shared=name,
+    )
+
+
+def unreconciled(family: Family) -> Explanation | None:
+    snapshot, head = family.snapshot, family.head
+    if not head or head["kind"] == POD.kind or not uid_of(head) or snapshot.is_partial(head):
+        return None
+    component = snapshot.kinds.component_of(head)
+    seen = number(head, "status", "observedGeneration", default=-1)
+    if not mapping(head, "status") and len(family.members) == 1:
+        return ignored(family, head, component, "It has no status and no pods")
+    if not component:
+        return None
+    if 0 <= seen < number(head, "metadata", "generation"):
+        return component_down(family, component, "Its last change has not been acted on")
+    return component_down(family, component, "It lacks pods") if len(family.pods) < family.wanted else None
+
+
+def no_scheduler(family: Family, pod: Obj) -> Explanation | None:
+    """For a pod that no scheduler has written a word on."""
+    snapshot, name = family.snapshot, word(pod, "spec", "schedulerName") or DEFAULT_SCHEDULER
+    is_old = snapshot.age(created(pod)) >= PATIENCE_SECONDS
+    if not uid_of(pod) or snapshot.is_partial(pod) or (name == DEFAULT_SCHEDULER and not is_old):
+        return None
+    component = next((each for each in snapshot.kinds.components if each.name == name), None)
+    if component and (down := component_down(family, component, "No scheduler has tried to place its pods")):
+        return down
+    has_worked = name in snapshot.once(_schedulers_at_work)
+    if has_worked and not is_old:
+        return None
+
+    def use_default(template: Obj) -> None:
+        template["spec"]["schedulerName"] = DEFAULT_SCHEDULER
+
+    changes = edit_template(family, mapping(pod, "spec"), use_default)
+    return family.explain(
+        Cause.CONTROLLER_DOWN,
+        Confidence.POSSIBLE if has_worked else Confidence.LIKELY,
+        f"The scheduler {name} has not tried to place its pods: it is absent, down or hung.",
+        evidence=[snapshot.cite(pod, f"names the scheduler {name}, and has no PodScheduled condition")],
+        fixes=[
+            Fix(f"{'restart' if has_worked else 'install or start'} the scheduler {name}"),
+            Fix("use the default scheduler", changes) if name != DEFAULT_SCHEDULER else None,
+        ],
+        ask=ASK_CONTROLLERS,
+        shared=name,
+    )
+
+
+def gated(family: Family, pod: Obj) -> Explanation | None:
+    """For a pod whose gates no component has explained."""
+    names = [word(each, "name") for each in items(pod, "spec", "schedulingGates")]
+    groups = {kind.group for kind in family.snapshot.kinds.kinds}
+    gates = listed(each for each in names if each.partition("/")[0] not in groups - {""})
+    if not gates:
+        return None
+    return family.explain(
+        Cause.CONTROLLER_DOWN,
+        Confidence.POSSIBLE,
+        f"Its pods have the scheduling gate {gates}, which the controller that set it has not lifted.",
+        evidence=[family.snapshot.cite(pod, "is SchedulingGated")],
+        fixes=[Fix("ask that controller what it waits for, or take the gate off if it is gone")],
+        ask=ASK_CONTROLLERS,
+        shared=gates,
+    )
+
+
+def _controllers(snapshot: Snapshot, name: str) -> list[Obj]:
+    """Known by the last part of their image's name, which a mirror keeps."""
+    component = next(each for each in snapshot.kinds.components if each.name == name)
+    programs = {_program(each) for each in component.images}
+
+    def runs_it(spec: Obj) -> bool:
+        return any(_program(word(each, "image")) in programs for each in items(spec, "containers"))
+
+    sets = (*snapshot.graph.of_kind(DEPLOYMENT), *snapshot.graph.of_kind(STATEFUL_SET))
+    found = [each for each in sets if "status" in each and runs_it(mapping(each, "spec", "template", "spec"))]
+    pods = snapshot.within(component.namespace, POD)
+    return found or [each for each in pods if "status" in each and runs_it(mapping(each, "spec"))]
+
+
+def _program(image: str) -> str:
+    """A name as common as `operator` is taken with its folder."""
+    *folders, name = re.sub(r"(?::[^/]*)?(?:@.*)?$", "", image, count=1).split("/")
+    return name if name not in ("operator", "controller", "manager") else "/".join((*folders[-1:], name))
+
+
+def _schedulers_at_work(snapshot: Snapshot) -> set[str]:
+    tried = (pod for pod in snapshot.graph.of_kind(POD) if items(pod, "status", "conditions"))
+    return {word(pod, "spec", "schedulerName") or DEFAULT_SCHEDULER for pod in tried}

@@ -1,0 +1,69 @@
+"""What programs say of an object now, and how that is weighed against the sums."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from gpurepro.causes.family import Family
+from gpurepro.causes.records import Explanation, Subject
+from gpurepro.causes.snapshot import Snapshot, conditions_of
+from gpurepro.causes.words import Cause, Confidence
+from gpurepro.dump import Event
+from gpurepro.model.fields import word
+from gpurepro.objects import Obj, condition
+
+_BAD_IF_TRUE = ("Fail", "Error", "Unschedulable")
+
+
+def said_in(family: Family, obj: Obj, condition_type: str) -> Explanation | None:
+    text = word(condition(obj, condition_type), "message")
+    return said(family, obj, text, f"its condition {condition_type}")
+
+
+def said(family: Family, obj: Obj, text: str, source: str) -> Explanation | None:
+    """A message is never quoted whole, since it can repeat anything that a manifest holds."""
+    read = family.snapshot.read_message(text) if text else None
+    if not read:
+        return None
+    evidence = family.snapshot.cite(obj, f"says so in {source}")
+    confidence = min(read.confidence, Confidence.LIKELY)
+    return replace(read, subject=family.subject, confidence=confidence, evidence=(evidence,))
+
+
+def complaints(family: Family, obj: Obj, *, ended_by: Collection[str] = ()) -> Iterator[Explanation]:
+    """From its conditions, then from its warnings, newest first, back to an event whose reason is in `ended_by`."""
+    for each in conditions_of(obj):
+        kind = word(each, "type")
+        is_bad = (word(each, "status") == "True") == any(part in kind for part in _BAD_IF_TRUE)
+        if is_bad and (found := said_in(family, obj, kind)):
+            yield found
+    for event in current_warnings(family.snapshot, obj, ended_by):
+        if found := said(family, obj, event.message, f"its event {event.reason}"):
+            yield found
+
+
+def current_warnings(snapshot: Snapshot, obj: Obj, ended_by: Collection[str] = ()) -> list[Event]:
+    """Times have whole seconds, so only an end in a later second counts."""
+    events = snapshot.events_of(obj)
+    end = min((snapshot.age(each.last_seen) for each in events if each.reason in ended_by), default=float("inf"))
+    return [each for each in events if each.type == "Warning" and snapshot.age(each.last_seen) <= end]
+
+
+def weighed(found: Explanation | None, told: Explanation | None, alike: Collection[Cause] = ()) -> Explanation | None:
+    """Sums that are sure stand. Others rise a step where the program agrees, and give way where it does not.
+
+    A program has one message for the causes in `alike`, so it can neither confirm one of them nor deny it.
+    """
+    if not found or not told:
+        return found or told
+    if found.cause in alike and told.cause in alike:
+        return replace(
+            found, confidence=max(found.confidence, told.confidence), evidence=found.evidence + told.evidence
+        )
+    if found.cause is told.cause and _may_be_one(found.where, told.where):
+        confidence = Confidence(min(found.confidence + 1, Confidence.CERTAIN))
+        return replace(found, confidence=confidence, evidence=found.evidence + told.evidence)
+    return found if found.confidence is Confidence.CERTAIN else told
+
+
+def _may_be_one(ours: Subject | None, theirs: Subject | None) -> bool:
+    return not ours or not theirs or ours.kind != theirs.kind or theirs.name in ("", ours.name)
