@@ -44,7 +44,7 @@ def _without_workloads_shown(family: Family, holder: Obj, queue: str, found: Exp
     if found and found.confidence > Confidence.POSSIBLE:
         return found
     workload = as_workload(family)
-    foreseen = _by_objects(family, workload | {"spec": workload["spec"] | {"queueName": queue}}) if workload else None
+    foreseen = obstacle(family, workload | {"spec": workload["spec"] | {"queueName": queue}}) if workload else None
     if foreseen and (foreseen.confidence > Confidence.POSSIBLE or family.snapshot.graph.of_kind(LOCAL_QUEUE)):
         return foreseen
     return found or (unqueued.never_seen(family, holder) if family.snapshot.graph.of_kind(WORKLOAD) else None)
@@ -64,7 +64,7 @@ def _not_admitted(family: Family, workload: Obj) -> Explanation | None:
         told = turns.behind_unready_pods(family, workload, is_told=True) or told
         if told.confidence is Confidence.CERTAIN:
             return told
-    found = _by_objects(family, workload)
+    found = obstacle(family, workload)
     if found and found.cause in (Cause.QUEUE_ORDER, Cause.ROLLOUT_BLOCKED):
         # Kueue does not look at a Workload that is behind another, and knows nothing of rollouts.
         told = None
@@ -82,8 +82,8 @@ def _not_admitted(family: Family, workload: Obj) -> Explanation | None:
     return found or (ignored(family, workload, ADDON, "Its Workload has no word from Kueue") if is_untouched else None)
 
 
-def _by_objects(family: Family, workload: Obj) -> Explanation | None:
-    """In the order in which Kueue looks."""
+def obstacle(family: Family, workload: Obj) -> Explanation | None:
+    """What keeps a Workload from being admitted, by the objects alone and in the order in which Kueue looks."""
     snapshot, name = family.snapshot, word(workload, "spec", "queueName")
     if not name:
         return None if snapshot.is_partial(workload) or not uid_of(workload) else unqueued.nameless(family, workload)
