@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 
-from gpurepro.dump.mentions import VERSION, Trust, image_version, mentions_in
 from gpurepro.dump.model import ComponentVersion, Excerpt, Found, Passage, Place, Table
+from gpurepro.dump.versions_in_text import VERSION, Trust, image_version, mentions_in
 from gpurepro.objects import Obj, dig
 from gpurepro.versions import Version
 

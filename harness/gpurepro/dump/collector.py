@@ -7,7 +7,7 @@ from gpurepro.dump.cleaning import straightened
 from gpurepro.dump.clues import Clues
 from gpurepro.dump.logs import Logs
 from gpurepro.dump.model import Dump, Event, Found, GoroutineDump, LineFilter, Passage, Place, Table, Unread
-from gpurepro.dump.slimming import Sharer, slimmed
+from gpurepro.dump.trimming import Sharer, trimmed
 from gpurepro.objects import Obj, dig, uid_of
 
 _MAX_UNREAD_PER_FILE = 10
@@ -44,7 +44,7 @@ class Collector:
         if obj.get("kind") == "Event":
             self.add_event(self._event(obj, place), _real_uid(obj))
             return
-        found = Found(self.share(slimmed(obj)), place, partial)
+        found = Found(self.share(trimmed(obj)), place, partial)
         key: object = _real_uid(obj) or _name(found)
         known = self._objects.get(key)
         if known and (_name(known) != _name(found) or not _real_uid(obj)):

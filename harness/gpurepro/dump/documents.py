@@ -5,7 +5,7 @@ from typing import Any
 from gpurepro.dump.collector import Collector
 from gpurepro.dump.kinds import BUILT_IN_VERSIONS, kind_by_shape
 from gpurepro.dump.model import Place
-from gpurepro.dump.slimming import slimmed
+from gpurepro.dump.trimming import trimmed
 from gpurepro.objects import Obj, dig, name_of, uid_of
 
 KEY_TWICE = "a key is given twice, so one of its values is lost: is a `---` or a `- ` missing?"
@@ -46,7 +46,7 @@ class Items:
             return _take_mapping(item, place, self._collector, intact)
         if self._kind or kind_by_shape(item) in _UNMISTAKABLE:
             return _take_mapping(self._typed(item), place, self._collector, intact)
-        self._waiting.append((self._collector.share(slimmed(item)), place, intact))
+        self._waiting.append((self._collector.share(trimmed(item)), place, intact))
         return True
 
     def close(self) -> None:

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote
 
-from gpurepro.dump.api import Api, Refused, connect
 from gpurepro.dump.collector import Collector
 from gpurepro.dump.kinds import KINDS, Kind
-from gpurepro.dump.mentions import image_version
 from gpurepro.dump.model import Place
+from gpurepro.dump.read_only_client import ReadOnlyClient, Refused, connect
 from gpurepro.dump.scanner import scan
 from gpurepro.dump.streams import Stream
+from gpurepro.dump.versions_in_text import image_version
 from gpurepro.errors import BadInput
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 from gpurepro.text import printable
@@ -49,7 +49,7 @@ class _Silent(Exception):
 
 
 class _Survey:
-    def __init__(self, api: Api, collector: Collector) -> None:
+    def __init__(self, api: ReadOnlyClient, collector: Collector) -> None:
         self._api = api
         self._collector = collector
         self._controllers: dict[tuple[str, str], Obj] = {}

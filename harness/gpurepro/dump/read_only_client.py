@@ -25,7 +25,7 @@ class Refused(Exception):
         self.status = status
 
 
-class Api:
+class ReadOnlyClient:
     def __init__(self, kubeconfig: Kubeconfig) -> None:
         self._client = kubeconfig.client
         self.namespace = kubeconfig.namespace
@@ -86,10 +86,10 @@ class Api:
 
 
 @contextmanager
-def connect(kubeconfig: Path) -> Iterator[Api]:
+def connect(kubeconfig: Path) -> Iterator[ReadOnlyClient]:
     loaded = Kubeconfig(kubeconfig)
     with loaded.client:
-        yield Api(loaded)
+        yield ReadOnlyClient(loaded)
 
 
 def _parsed(body: bytes) -> Any:

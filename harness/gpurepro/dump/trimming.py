@@ -11,7 +11,7 @@ _MAX_CONFIG_VALUE = 1 << 18
 _MAX_SHARED = 100_000
 
 
-def slimmed(obj: Obj) -> Obj:
+def trimmed(obj: Obj) -> Obj:
     """Without secrets, or bulk that no failure shows in. The original is left as it is."""
     obj = _typed(obj, apiVersion=str, metadata=dict, spec=dict, status=dict)
     kind = obj.get("kind")
