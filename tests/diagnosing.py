@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from gpurepro.diagnose import diagnose, lines_of_interest
-from gpurepro.dump import read_dump
 from gpurepro.scenario.catalogue import load_catalogue
+from reading import read_dump
 
 CATALOGUE = load_catalogue()
 

@@ -7,9 +7,10 @@ import pytest
 
 from gpurepro.addons.registry import addon_names
 from gpurepro.capture import LOG_PHRASES, mirror_of, write_mirror
-from gpurepro.dump import mentioning, read_dump
+from gpurepro.dump import mentioning
 from gpurepro.replay import load_manifests
 from gpurepro.stack import Stack, load_stack
+from reading import read_dump
 
 
 @dataclass

@@ -9,9 +9,9 @@ import pytest
 from commands import gpurepro
 from exported import exported, job, node, workload
 from gpurepro.capture import mirror_of, not_our_own, write_mirror
-from gpurepro.dump import read_dump
 from gpurepro.errors import BadInput
 from gpurepro.results.folder import ResultsFolder
+from reading import read_dump
 
 UNLISTED = Path(__file__).parent / "before-assumed"
 

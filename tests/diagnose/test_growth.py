@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from diagnosing import CATALOGUE
 from gpurepro.addons.kueue.signs.objects import tolerates
 from gpurepro.diagnose import diagnose
-from gpurepro.dump import read_dump
 from gpurepro.signs.taints import TaintSets
+from reading import read_dump
 
 GPU = "nvidia.com/gpu"
 ONE_GPU = {"containers": [{"name": "main", "resources": {"limits": {GPU: 1}}}]}

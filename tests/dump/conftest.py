@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from gpurepro.dump import read_dump
+from reading import read_dump
 
 
 @pytest.fixture

@@ -24,8 +24,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from commands import gpurepro
-from gpurepro.dump import read_cluster
 from gpurepro.errors import BadInput
+from reading import read_cluster
 
 NODES = "/api/v1/nodes"
 MARKER = "MARKER-CREDENTIAL"

@@ -6,8 +6,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from gpurepro.dump import mentioning, read_cluster
+from gpurepro.dump import mentioning
 from gpurepro.errors import BadInput
+from reading import read_cluster
 
 KUEUE = "kueue.x-k8s.io"
 LOG = "/api/v1/namespaces/ops/pods/kueue-controller-manager-1/log"
@@ -24,6 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         query = dict(parse_qsl(url.query))
         self.server.asked.append((url.path, query))
+        self.server.accepted[url.path] = self.headers["Accept"]
         answer = self.server.answers.get(url.path, 404) if self.headers["Authorization"] == "Bearer t" else 401
         status = answer if isinstance(answer, int) else 200
         if isinstance(answer, list):
@@ -54,7 +56,7 @@ def server(tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         versions = [{"groupVersion": f"{KUEUE}/{version}"} for version in ("v1beta2", "v1beta1")]
         controller = {"containers": [{"name": "manager", "image": "example.com/kueue:v0.17.0"}]}
-        server.asked = []
+        server.asked, server.accepted = [], {}
         server.answers = {
             "/version": {"major": "1", "gitVersion": "v1.33.4"},
             "/apis": {"groups": [{"name": KUEUE, "versions": versions, "preferredVersion": versions[0]}]},
@@ -93,6 +95,37 @@ def test_it_asks_for_no_secrets_and_only_for_tails_of_controllers_logs(server):
     assert not [path for path, _ in server.asked if "secret" in path]
     logs = [(path, set(query)) for path, query in server.asked if path.endswith("/log")]
     assert logs == [(LOG, {"container", "tailLines", "limitBytes"})]
+
+
+def test_only_the_names_of_secrets_are_asked_for_and_only_where_a_pod_may_wait_for_one(server):
+    token = {"name": "kube-api-access-x", "projected": {"sources": [{"configMap": {"name": "kube-root-ca.crt"}}]}}
+    spec = {"containers": [{"envFrom": [{"secretRef": {"name": "hub"}}]}], "volumes": [token]}
+    server.answers["/api/v1/pods"] = [
+        named("waits", "ml", spec=spec, status={"phase": "Pending"}),
+        named("runs", "web", spec=spec, status={"phase": "Running"}),
+    ]
+    path = "/api/v1/namespaces/ml/secrets"
+    server.answers[path] = {"kind": "Table", "rows": [{"cells": ["other", "Opaque", 1, "2d"]}]}
+    dump = read_cluster(server.kubeconfig)
+    asked = [each for each in server.asked if each[0].endswith(("secrets", "configmaps"))]
+    assert (asked, "as=Table" in server.accepted[path]) == ([(path, {"includeObject": "None"})], True)
+    lacks = [dump.lacks("Secret", *each) for each in (("ml", "hub"), ("ml", "other"), ("web", "hub"))]
+    assert lacks == [True, False, False]
+
+    server.answers[path] = [named("other", "ml", data={"key": "c2VjcmV0"})]
+    dump = read_cluster(server.kubeconfig)
+    assert (dump.of_kind("Secret"), dump.lacks("Secret", "ml", "hub")) == ([], False)
+
+
+def test_all_that_can_hold_a_workload_is_listed(server):
+    kinds = {"PodDisruptionBudget", "PersistentVolume", "StorageClass", "ServiceAccount", "Lease", "ResourceSlice"}
+    listed = read_cluster(server.kubeconfig).listed
+    assert (kinds - listed, listed & {"Secret", "ConfigMap"}) == (set(), set())
+
+
+def test_a_config_map_that_a_controller_mounts_is_read_whatever_its_name(server):
+    server.answers["/api/v1/pods"][0]["spec"]["volumes"] = [{"configMap": {"name": "private"}}]
+    assert len(read_cluster(server.kubeconfig).of_kind("ConfigMap")) == 2
 
 
 def test_it_carries_on_where_access_is_denied_and_tries_the_context_s_namespace(server):

@@ -5,8 +5,9 @@ import sys
 import pytest
 import yaml
 
-from gpurepro.dump import mentioning, read_dump
+from gpurepro.dump import mentioning
 from gpurepro.objects import dig
+from reading import read_dump
 
 MESSAGE = "couldn't assign flavors to pod set main: insufficient unused quota for nvidia.com/gpu in flavor a100"
 

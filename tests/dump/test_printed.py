@@ -2,8 +2,9 @@
 
 import pytest
 
-from gpurepro.dump import logs, mentioning, read_dump
+from gpurepro.dump import logs, mentioning
 from gpurepro.objects import dig
+from reading import read_dump
 
 POD = """
     Name:             serve-0

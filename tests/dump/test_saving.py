@@ -17,8 +17,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gpurepro.dump import read_dump, streams
+from gpurepro.dump import streams
 from gpurepro.errors import BadInput
+from reading import read_dump
 
 TICKET = """Our caf\u00e9 model doesn't start on Kueue 0.16.0 -> 0.17.0, and says "no".
 

@@ -5,18 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gpurepro.addons.registry import known_kinds
 from gpurepro.capture.fields import is_kind, is_name, mappings
 from gpurepro.capture.notes import Notes
 from gpurepro.dump import Dump, Found
-from gpurepro.dump.kinds import KINDS
 from gpurepro.objects import Obj, dig
 
 KUEUE_GROUP = "kueue.x-k8s.io"
 LWS_GROUP = "leaderworkerset.x-k8s.io"
 GANG_GROUP = "scheduling.k8s.io"
 
-# Kueue's Workload comes after Kubernetes' own, so it is the one that an object with no apiVersion is taken for.
-_USUAL_VERSIONS = {kind.name: kind.api_version for kind in KINDS} | {"ConfigMap": "v1"}
 _CLUSTER_WIDE = {
     *("Namespace", "Node", "PriorityClass", "RuntimeClass"),
     *("ClusterQueue", "ResourceFlavor", "Cohort", "Topology", "WorkloadPriorityClass"),
@@ -93,7 +91,7 @@ class Inventory:
         for each in references:
             if each.get("controller") or (key.group, key.kind) == (KUEUE_GROUP, "Workload"):
                 kind = str(each.get("kind"))
-                version = str(each.get("apiVersion") or _USUAL_VERSIONS.get(kind, ""))
+                version = str(each.get("apiVersion") or _usual_version(kind))
                 yield Key(version.rpartition("/")[0], kind, key.namespace, str(each.get("name")))
         # A Job that is deleted without its dependents leaves pods, and a Workload that still holds their quota.
         named = dig(self.objects.get(key), "metadata", "annotations", f"{KUEUE_GROUP}/workload")
@@ -102,7 +100,7 @@ class Inventory:
             yield record
 
     def _add(self, found: Found) -> None:
-        version = found.obj.get("apiVersion") or _USUAL_VERSIONS.get(found.kind, "")
+        version = found.obj.get("apiVersion") or _usual_version(found.kind)
         if "apiVersion" not in found.obj and self._old_kueue:
             version = version.replace(f"{KUEUE_GROUP}/v1beta2", f"{KUEUE_GROUP}/v1beta1")
         namespace = "" if found.kind in _CLUSTER_WIDE else found.namespace or "default"
@@ -131,3 +129,8 @@ class Inventory:
                 self._names.add(name)
                 return name
         return ""
+
+
+def _usual_version(name: str) -> str:
+    kind = known_kinds().named(name)
+    return kind.api_version if kind else ""

@@ -22,13 +22,17 @@ def capture(
     ] = None,
 ) -> None:
     """Write a stack file and manifests that mirror a dump or a cluster, without its secrets."""
+    from gpurepro.addons.registry import known_kinds
     from gpurepro.capture import LOG_PHRASES, mirror_of, not_our_own, write_mirror
     from gpurepro.dump import mentioning, read_cluster, read_dump
 
     if bool(paths) == bool(kubeconfig):
         raise BadInput("capture takes either PATH or --kubeconfig FILE")
     flags = mentioning(*LOG_PHRASES)
-    dump = read_cluster(kubeconfig, flags) if kubeconfig else read_dump(paths or (), flags, not_our_own(paths or ()))
+    if kubeconfig:
+        dump = read_cluster(kubeconfig, flags, kinds=known_kinds())
+    else:
+        dump = read_dump(paths or (), flags, not_our_own(paths or ()), kinds=known_kinds())
     mirror = mirror_of(dump, str(kubeconfig or ", ".join(paths or ())))
     stack = write_mirror(mirror, out)
     # The cluster's address and the dump's paths stay out of the folder, which is for sharing.

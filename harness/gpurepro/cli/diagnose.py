@@ -26,6 +26,7 @@ def diagnose(
 ) -> None:
     """Name the known failures in a ticket, a dump or a live cluster."""
     from gpurepro import diagnose as diagnosing
+    from gpurepro.addons.registry import known_kinds
     from gpurepro.diagnose import output as forms
     from gpurepro.dump import read_cluster, read_dump
 
@@ -35,7 +36,10 @@ def diagnose(
         raise BadInput("nothing to read: give a path, - for standard input, or --kubeconfig FILE")
     scenarios = load_catalogue(own or ()).values()
     keep_line = diagnosing.lines_of_interest(scenarios)
-    dump = read_cluster(kubeconfig, keep_line) if kubeconfig else read_dump(paths or ["-"], keep_line)
+    if kubeconfig:
+        dump = read_cluster(kubeconfig, keep_line, kinds=known_kinds())
+    else:
+        dump = read_dump(paths or ["-"], keep_line, kinds=known_kinds())
     diagnosis = diagnosing.diagnose(dump, scenarios)
     if as_json:
         output.show_json(forms.as_json(diagnosis) | {"cluster": dump.origin or None})

@@ -8,33 +8,15 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 
 from gpurepro.dump.model import ComponentVersion, Excerpt, Found, Passage, Place, Table
-from gpurepro.dump.versions_in_text import VERSION, Trust, image_version, mentions_in
+from gpurepro.dump.versions_in_text import VERSION, Trust, VersionPatterns
 from gpurepro.objects import Obj, dig
 from gpurepro.versions import Version
 
-# These keep out the numbers of charts, vendors' operators and client libraries that share a component's name.
-_PLAUSIBLE = {
-    "kubernetes": (Version(1, 10), Version(2, 0)),
-    "kueue": (Version(0, 1), Version(1, 0)),
-    "lws": (Version(0, 1), Version(1, 0)),
-    "yunikorn": (Version(0, 8), Version(3, 0)),
-    "argocd": (Version(1, 0), Version(5, 0)),
-    "codeflare": (Version(0, 1), Version(1, 0)),
-    "cce-gpu-addon": (Version(1, 0), Version(4, 0)),
-}
-_NUMBER = re.compile(r"[vV]?(\d{1,3}\.\d{1,3}(?:\.\d{1,3})?)(?!\d)", re.ASCII)
 _BETWEEN_RELEASES = re.compile(r"-(?:alpha|beta|rc|dev|\d+-g[0-9a-f]|dirty)")
-_CHART = re.compile(rf"(kueue|lws|yunikorn|argo-cd|gpu-beta)-({VERSION})")
-_CHART_NAMES = {"argo-cd": "argocd", "gpu-beta": "cce-gpu-addon"}
+_CHART = re.compile(rf"([a-z][a-z0-9-]{{0,60}}?)-({VERSION})")
 _GIT_VERSION = re.compile(rf"Initializing.{{0,200}}?gitVersion\"?[:=] ?\"?({VERSION})")
-_LOGGED = (
-    ("yunikorn", re.compile(rf"Build info: version=({VERSION}).{{0,100}}isPluginVersion")),
-    ("argocd", re.compile(rf"Argo ?CD [\w ]{{1,40}} is starting.{{0,300}}?version\"?[:=]\"?({VERSION})")),
-    ("kubernetes", re.compile(rf"controllermanager\.go:\d+\] (?:\"Starting\" version=\"|Version: )({VERSION})")),
-)
-_OWN_CONFIGURATION = re.compile(r"config\.(kueue|lws|jobset)\.x-k8s\.io")
-_OWN_NAME = re.compile(r"\b(kueue|lws)(?:-controller-manager|\.log)")
-_OWN_API = re.compile(r"\b(kueue|leaderworkerset|jobset)\.x-k8s\.io")
+_OWN_CONFIGURATION = re.compile(r"config\.([a-z-]{1,40})\.x-k8s\.io")
+_API_GROUP = re.compile(r"\b[a-z]{1,40}\.x-k8s\.io")
 
 
 @dataclass(frozen=True)
@@ -44,7 +26,13 @@ class _Clue:
 
 
 class Clues:
-    def __init__(self) -> None:
+    def __init__(self, patterns: VersionPatterns) -> None:
+        self._patterns = patterns
+        components = patterns.components
+        names = "|".join(re.escape(each.name) for each in components if each.kinds or each.workloads) or "(?!)"
+        self._own_log = re.compile(rf"\b({names})(?:-controller-manager|\.log)")
+        self._by_group = {kind.group: each.name for each in components for kind in each.all_kinds}
+        self._by_chart = {each.traces.chart or each.name: each.name for each in components}
         self._clues: dict[str, dict[tuple[Trust, str, str | None], _Clue]] = {}
         self._votes: Counter[tuple[str, Trust, Version]] = Counter()
         self._last_logged: dict[str, dict[str, Version]] = {}
@@ -60,16 +48,16 @@ class Clues:
         return "clientVersion" in value
 
     def from_log(self, line: str, place: Place, log_name: str, ahead: Callable[[int], str]) -> None:
-        for component, pattern in _LOGGED:
+        for component, pattern in self._patterns.logged:
             if match := pattern.search(line):
                 self._add(component, match[1], Trust.LOG, place)
         if match := _GIT_VERSION.search(line):
             # Many controllers log this same line. The configuration after it, or the log's name, tells whose it is.
             following = ahead(16384).partition("==== END")[0]
-            if owner := _OWN_CONFIGURATION.search(following) or _OWN_NAME.search(log_name):
+            if owner := _OWN_CONFIGURATION.search(following) or self._own_log.search(log_name):
                 self._add(owner[1], match[1], Trust.LOG, place)
-            elif owner := _OWN_API.search(following):
-                self._add(owner[1].replace("leaderworkerset", "lws"), match[1], Trust.HINT, place)
+            elif owner := _API_GROUP.search(following):
+                self._add(self._by_group.get(owner[0], ""), match[1], Trust.HINT, place)
 
     def versions(
         self, objects: Iterable[Found], tables: Iterable[Table], text: Iterable[Passage]
@@ -89,11 +77,13 @@ class Clues:
         return versions
 
     def _add(self, component: str, spelled: str, trust: Trust, place: Place, previous: str | None = None) -> None:
-        if version := _plausible(component, spelled):
+        if version := self._patterns.plausible(component, spelled):
             guess = trust <= Trust.KUBELET or bool(_BETWEEN_RELEASES.search(spelled))
             # The text around a version may be anything, such as the next environment variable.
             evidence = Excerpt(f"{component} {version}", place)
-            found = ComponentVersion(version, spelled[:80], evidence, guess, _plausible(component, previous or ""))
+            found = ComponentVersion(
+                version, spelled[:80], evidence, guess, self._patterns.plausible(component, previous or "")
+            )
             self._clues.setdefault(component, {}).setdefault((trust, spelled, previous), _Clue(trust, found))
             self._votes[component, trust, version] += 1
             if trust is Trust.LOG:
@@ -126,13 +116,13 @@ class Clues:
             self._add("kubernetes", str(spelled), Trust.KUBELET, found.place)
         containers = dig(obj, "spec", "template", "spec", "containers") or dig(obj, "spec", "containers")
         for container in containers if isinstance(containers, list) else ():
-            if not (tagged := image_version(str(dig(container, "image")))):
+            if not (tagged := self._patterns.of_image(str(dig(container, "image")))):
                 continue
             component, spelled = tagged
             if found.kind != "ReplicaSet" or dig(obj, "spec", "replicas") != 0:
                 trust = Trust.DEPLOYMENT if found.kind in ("Deployment", "StatefulSet") else Trust.POD
                 self._add(component, spelled, trust, found.place)
-            elif version := _plausible(component, spelled):
+            elif version := self._patterns.plausible(component, spelled):
                 self._retired.setdefault(component, []).append(
                     (str(dig(obj, "metadata", "creationTimestamp")), version)
                 )
@@ -143,31 +133,21 @@ class Clues:
         for row in table.rows:
             if table.kind == "Node":
                 self._add("kubernetes", row["VERSION"], Trust.KUBELET, row.place)
-            elif tagged := image_version(row["IMAGES"]):
+            elif tagged := self._patterns.of_image(row["IMAGES"]):
                 if row["DESIRED"] != "0":
                     self._add(*tagged, Trust.POD, row.place)
-            elif chart := _CHART.fullmatch(row["CHART"]):
-                # Argo CD's chart has its own numbering.
-                spelled = row["APP VERSION"] if _NUMBER.match(row["APP VERSION"]) or chart[1] == "argo-cd" else chart[2]
-                self._add(_CHART_NAMES.get(chart[1], chart[1]), spelled, Trust.INSTALLER, row.place)
+            elif (chart := _CHART.fullmatch(row["CHART"])) and (name := self._by_chart.get(chart[1])):
+                is_stated = re.match(VERSION, row["APP VERSION"]) or chart[1] != name
+                self._add(name, row["APP VERSION"] if is_stated else chart[2], Trust.INSTALLER, row.place)
 
     def _from_text(self, passages: Sequence[Passage]) -> None:
         # A form's question and its answer can be separate paragraphs.
         text = "\n".join(passage.text for passage in passages)
         starts = [0, *accumulate(len(passage.text) + 1 for passage in passages)]
-        for mention in mentions_in(text):
+        for mention in self._patterns.mentions_in(text):
             index = bisect_right(starts, mention.match.end() - 1) - 1
             passage = passages[index]
             at = max(0, mention.match.end() - starts[index] - len(mention.spelled) - 1)
             spot = re.compile(re.escape(mention.spelled)).search(passage.text, at, at + 100)
             place = passage.excerpt(spot).place if spot else passage.place
             self._add(mention.component, mention.spelled, mention.trust, place, mention.previous)
-
-
-def _plausible(component: str, spelled: str) -> Version | None:
-    number = _NUMBER.match(spelled)
-    if not number or component not in _PLAUSIBLE:
-        return None
-    version = Version.parse(number[1])
-    lowest, beyond = _PLAUSIBLE[component]
-    return version if lowest <= version < beyond else None

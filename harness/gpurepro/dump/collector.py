@@ -8,6 +8,8 @@ from gpurepro.dump.clues import Clues
 from gpurepro.dump.logs import Logs
 from gpurepro.dump.model import Dump, Event, Found, GoroutineDump, LineFilter, Passage, Place, Table, Unread
 from gpurepro.dump.trimming import Sharer, trimmed
+from gpurepro.dump.vocabulary import Vocabulary
+from gpurepro.model import KnownKinds
 from gpurepro.objects import Obj, dig, uid_of
 
 _MAX_UNREAD_PER_FILE = 10
@@ -15,13 +17,15 @@ _NOWHERE = Place("")
 
 
 class Collector:
-    def __init__(self, keep_line: LineFilter) -> None:
+    def __init__(self, keep_line: LineFilter, kinds: KnownKinds) -> None:
+        self.vocabulary = Vocabulary(kinds)
         self.logs = Logs(keep_line)
-        self.clues = Clues()
+        self.clues = Clues(self.vocabulary.versions)
         self.tables: list[Table] = []
         self.goroutine_dumps: list[GoroutineDump] = []
         self.text: list[Passage] = []
         self.listed: set[str] = set()
+        self.names: dict[tuple[str, str], frozenset[str]] = {}
         self.origin = ""
         # Characters of free text so far, apart for files that are named like logs, which must not crowd out the rest.
         self.text_size = {True: 0, False: 0}
@@ -74,6 +78,7 @@ class Collector:
             versions=self.clues.versions(objects, self.tables, self.text),
             unread=tuple(each for noted in self._unread.values() for each in noted),
             listed=frozenset(self.listed),
+            names=self.names,
             origin=self.origin,
         )
 

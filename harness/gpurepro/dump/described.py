@@ -1,10 +1,12 @@
 """Turns described fields back into the object that they came from, as far as they show it."""
 
 import re
+from collections.abc import Container
 from typing import Any
 
 from gpurepro.dump.describe import Field
-from gpurepro.dump.kinds import kind_by_shape
+from gpurepro.dump.vocabulary import Vocabulary
+from gpurepro.model import Shape
 from gpurepro.objects import Obj
 
 # The first that fits: a kind, and the fields that only its description has.
@@ -16,14 +18,8 @@ _SIGNATURES = (
     ("StatefulSet", ("Update Strategy",)),
     ("ReplicaSet", ("Pods Status",)),
     ("Pod", ("Containers", "Node", "QoS Class", "Node-Selectors")),
-    ("Application", ("Sync Status",)),
 )
 _POD_PHASES = ("Pending", "Running", "Succeeded", "Failed")
-# A description does not mark lists, so one with a single item is known only by its name.
-_LISTS = {
-    *("conditions", "ownerReferences", "podSets", "podSetAssignments", "resourceGroups", "containers", "tolerations"),
-    *("nodeTaints", "flavorsReservation", "flavorsUsage", "admissionChecks", "initContainers"),
-}
 _CONDITION_KEYS = ("Type", "Status", "Reason", "Message", "Last Transition Time", "Observed Generation")
 _CONDITION_ROW = re.compile(r"(\S+)\s+(True|False|Unknown)\b(.*)")
 _DATE = re.compile(r"[A-Z][a-z]{2}, \d\d [A-Z][a-z]{2} \d{4} [\d:]{8} [+-]\d{4}")
@@ -31,12 +27,16 @@ _TAINT = re.compile(r"([^\s=:]*)(?:=([^\s:]*))?(?::(\w+))?(?: op=(\w+))?")
 _COUNT = re.compile(r"(?<!\d)(\d{1,9}) (desired|available|Active|Succeeded|Failed)\b")
 
 
-def object_from(root: Field) -> Obj:
+def object_from(root: Field, vocabulary: Vocabulary) -> Obj:
     """Empty if the fields show nothing but a name."""
+    lists = vocabulary.lists
+    shape = next((each for each in vocabulary.shapes if each.labels and next(iter(each.labels)) in root), None)
     if _is_conditions(root):
-        obj = {"status": {"conditions": _generic(Field("Conditions", "", children=root.children))}}
+        obj = {"status": {"conditions": _generic(Field("Conditions", "", children=root.children), lists)}}
     elif "Kind" in root or root["Spec"].children or (root["Status"].children and not root["Status"].value):
-        obj = {_camel(key): _generic(root[key]) for key in ("API Version", "Kind", "Metadata", "Spec", "Status")}
+        obj = {_camel(key): _generic(root[key], lists) for key in ("API Version", "Kind", "Metadata", "Spec", "Status")}
+    elif shape:
+        obj = _by_labels(root, shape)
     else:
         obj = _built_in(root)
     owner_kind, _, owner = root["Controlled By"].value.partition("/")
@@ -51,7 +51,7 @@ def object_from(root: Field) -> Obj:
     stated = obj.get("metadata")
     obj = dict(_pruned(obj | {"metadata": (stated if isinstance(stated, dict) else {}) | _pruned(metadata)}))
     if not isinstance(obj.get("kind"), str):
-        obj = _pruned(obj | {"kind": kind_by_shape(obj)})
+        obj = _pruned(obj | {"kind": vocabulary.kind_by_shape(obj)})
     return obj if obj.keys() - {"metadata"} or obj.get("metadata", {}).keys() - {"name", "namespace"} else {}
 
 
@@ -59,6 +59,18 @@ def _is_conditions(root: Field) -> bool:
     if "Name" in root or not ("Type" in root or "Reason" in root):
         return False
     return root["Status"].value in ("True", "False", "Unknown") or "Last Transition Time" in root
+
+
+def _by_labels(root: Field, shape: Shape) -> Obj:
+    """Only a message is taken whole. Other values have remarks after their first word."""
+    obj: Obj = {"kind": shape.kind.kind, "status": {"conditions": _conditions(root["Conditions"])}}
+    for label, path in shape.labels.items():
+        *parents, key = path.split(".")
+        part = obj
+        for parent in parents:
+            part = part.setdefault(parent, {})
+        part[key] = " ".join(root[label].lines) if key == "message" else root[label].value.partition(" ")[0]
+    return obj
 
 
 def _built_in(root: Field) -> Obj:
@@ -69,10 +81,6 @@ def _built_in(root: Field) -> Obj:
         spec = {"taints": _taints(root["Taints"]), "unschedulable": root["Unschedulable"].value == "true" or None}
         status |= {part.lower(): _pairs(root[part], ":") for part in ("Capacity", "Allocatable")}
         status["nodeInfo"] = {_camel(each.key): each.value for each in root["System Info"].children}
-    elif kind == "Application":
-        status["sync"] = {"status": root["Sync Status"].value.partition(" ")[0]}
-        status["health"] = {"status": root["Health Status"].value.partition(" ")[0]}
-        status["operationState"] = {"phase": root["Phase"].value, "message": " ".join(root["Message"].lines)}
     elif kind == "Pod" or (not kind and root["Status"].value in _POD_PHASES):
         spec = _pod_spec(root) | {"nodeName": "".join(root["Node"].lines).partition("/")[0]}
         status |= {"phase": root["Status"].value.partition(" ")[0], "reason": root["Reason"].value}
@@ -120,7 +128,7 @@ def _container_status(container: Field) -> Obj:
 def _conditions(section: Field) -> Any:
     rows = [row for line in section.lines if (row := _CONDITION_ROW.match(line)) and not row[1].endswith(":")]
     if not rows:
-        return _generic(section)
+        return _generic(section, {"conditions"})
     details = ([*_DATE.sub("", row[3]).split(None, 1), "", ""] for row in rows)
     return [
         {"type": row[1], "status": row[2], "reason": detail[0], "message": detail[1]}
@@ -143,8 +151,8 @@ def _pairs(section: Field, separator: str) -> Obj:
     return {key: value.strip() for key, found, value in parts if found and " " not in key and '"' not in key}
 
 
-def _generic(node: Field) -> Any:
-    """A custom resource's fields, whose names kubectl spells out in words."""
+def _generic(node: Field, lists: Container[str]) -> Any:
+    """A custom resource's fields, whose names kubectl spells out in words. It does not mark `lists`."""
     if node.value or not node.children:
         return _scalar(" ".join(node.lines))
     if not any(child.key for child in node.children):
@@ -156,9 +164,9 @@ def _generic(node: Field) -> Any:
         elif child.key and (node.key != "Conditions" or child.key in _CONDITION_KEYS):
             if _camel(child.key) in items[-1]:
                 items.append({})
-            items[-1][_camel(child.key)] = _generic(child)
+            items[-1][_camel(child.key)] = _generic(child, lists)
     named = node.key in ("Flavors", "Resources") and "name" in items[0]
-    return items if len(items) > 1 or named or _camel(node.key) in _LISTS else items[0]
+    return items if len(items) > 1 or named or _camel(node.key) in lists else items[0]
 
 
 def _camel(label: str) -> str:

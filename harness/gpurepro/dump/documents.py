@@ -3,7 +3,7 @@
 from typing import Any
 
 from gpurepro.dump.collector import Collector
-from gpurepro.dump.kinds import BUILT_IN_VERSIONS, kind_by_shape
+from gpurepro.dump.coverage import Coverage
 from gpurepro.dump.model import Place
 from gpurepro.dump.trimming import trimmed
 from gpurepro.objects import Obj, dig, name_of, uid_of
@@ -23,7 +23,7 @@ def take(value: Any, place: Place, collector: Collector, *, intact: bool = True)
         return isinstance(value, dict) and _take_mapping(value, place, collector, intact)
     items = Items(collector, header)
     understood = [items.add(item, place, intact=intact) for item in value if isinstance(item, dict)]
-    items.close()
+    items.close(is_whole=intact)
     return all(understood) and bool(understood or header)
 
 
@@ -33,10 +33,12 @@ class Items:
     def __init__(self, collector: Collector, header: Obj) -> None:
         self._collector = collector
         self._header = header
+        self._coverage = Coverage()
         self._waiting: list[tuple[Obj, Place, bool]] = []
         self._conditions: list[tuple[Obj, Place]] = []
 
     def add(self, item: Any, place: Place, *, intact: bool = True) -> bool:
+        self._coverage.note(item if isinstance(item, dict) else {}, intact=intact)
         if not isinstance(item, dict):
             return False
         if _is_condition(item):
@@ -44,12 +46,15 @@ class Items:
             return "status" in item
         if item.get("kind") or not name_of(item):
             return _take_mapping(item, place, self._collector, intact)
-        if self._kind or kind_by_shape(item) in _UNMISTAKABLE:
+        if self._kind or self._collector.vocabulary.kind_by_shape(item) in _UNMISTAKABLE:
             return _take_mapping(self._typed(item), place, self._collector, intact)
         self._waiting.append((self._collector.share(trimmed(item)), place, intact))
         return True
 
-    def close(self) -> None:
+    def close(self, *, is_whole: bool = False) -> None:
+        """`is_whole` says that the list's end was seen."""
+        if is_whole:
+            self._collector.listed |= self._coverage.whole_kinds(self._header, self._collector.vocabulary.kinds)
         for item, place, intact in self._waiting:
             _take_mapping(self._typed(item), place, self._collector, intact)
         if self._conditions:
@@ -82,15 +87,15 @@ def _take_mapping(value: Obj, place: Place, collector: Collector, intact: bool) 
     if "conditions" in value and "status" not in value and "metadata" not in value:
         value = {"status": value}
     stated = value.get("kind")
-    kind = stated if stated and isinstance(stated, str) else kind_by_shape(value)
+    kind = stated if stated and isinstance(stated, str) else collector.vocabulary.kind_by_shape(value)
     has_parts = any(isinstance(value.get(part), dict) for part in ("metadata", "spec", "status"))
     if kind == "Status" or not (has_parts or kind == "Event" or (kind and "apiVersion" in value)):
         return kind == "Secret"
     obj = {key: part for key, part in value.items() if key != "kind"} | ({"kind": kind} if kind else {})
     named = name_of(obj) or dig(obj, "metadata", "generateName")
     if kind and named and (uid_of(obj) or (intact and obj.get("apiVersion"))):
-        if not obj.get("apiVersion") and not stated and kind in BUILT_IN_VERSIONS:
-            obj["apiVersion"] = BUILT_IN_VERSIONS[kind]
+        if not obj.get("apiVersion") and not stated and (version := collector.vocabulary.built_in_version(kind)):
+            obj["apiVersion"] = version
         collector.add_object(obj, place, partial=not intact)
         return True
     return take_fragment(obj, place, collector) or kind == "Secret" or bool(uid_of(obj))

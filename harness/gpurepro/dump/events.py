@@ -4,8 +4,8 @@ import re
 
 from gpurepro.dump.cleaning import indent_of, normalised, wraps
 from gpurepro.dump.cursor import Cursor
-from gpurepro.dump.kinds import kind_named
 from gpurepro.dump.model import Event, Found
+from gpurepro.dump.vocabulary import Vocabulary
 
 AGE = r"(?:(?:\d{1,5}[smhdy]){1,3}|<unknown>|<invalid>)"
 _SEEN = rf"(?P<age>{AGE})(?:[ ]\(x(?P<count>\d{{1,9}})[ ]over[ ]{AGE}\))?"
@@ -26,7 +26,7 @@ _PASSED_OVER = re.compile(rf"\s*+(?:{_HEADER}|\.\.\.\s*$)")
 _FIELD = re.compile(r"[A-Z][\w -]{0,40}:(?:\s\s|\s*$)")
 
 
-def read_events(cursor: Cursor, about: Found | None) -> list[Event]:
+def read_events(cursor: Cursor, about: Found | None, vocabulary: Vocabulary) -> list[Event]:
     events = []
     wide = False
     while line := cursor.peek():
@@ -41,7 +41,8 @@ def read_events(cursor: Cursor, about: Found | None) -> list[Event]:
         message, source, count = _with_continuation(row["rest"].strip(), line, cursor), "", row["count"]
         kind, namespace, name = (about.kind, about.namespace, about.name) if about else ("", "", "")
         if row.re is _LISTED:
-            kind, namespace, name = kind_named(row["kind"]) or row["kind"], row["namespace"] or "", row["name"]
+            kind = vocabulary.kind_named(row["kind"]) or row["kind"]
+            namespace, name = row["namespace"] or "", row["name"]
             if wide and (end := _WIDE_END.search(message)) and (middle := _WIDE.match(message[: end.start()])):
                 source, message, count = middle[1] or "", middle[2], end[1]
         elif (named := _SOURCE.match(message)) and not _lacks_source(row["gap"], named[0]):

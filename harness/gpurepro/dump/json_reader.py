@@ -91,7 +91,7 @@ def _read_list(cursor: Cursor, collector: Collector, header: Obj, is_exported: I
         header.update(_fields(end[1]))
     else:
         collector.skip(cursor.place, "the JSON list is cut short")
-    items.close()
+    items.close(is_whole=bool(end))
 
 
 def _fields(text: str | None) -> Obj:

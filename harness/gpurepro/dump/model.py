@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gpurepro.dump.quoting import quotation
-from gpurepro.objects import Obj, dig, name_of, namespace_of
+from gpurepro.objects import Obj, dig, name_of, namespace_of, uid_of
 from gpurepro.text import printable
 
 if TYPE_CHECKING:
@@ -216,11 +216,13 @@ class Dump:
     goroutine_dumps: tuple[GoroutineDump, ...] = ()
     # What is none of the above. A fragment is here too, unless it has a condition's status to judge it by.
     text: tuple[Passage, ...] = ()
-    # kubernetes, kueue, lws, yunikorn, argocd, codeflare, cce and cce-gpu-addon, where they were found.
+    # Those of kubernetes, cce, cce-gpu-addon and each component, where they were found.
     versions: Mapping[str, ComponentVersion] = field(default_factory=dict)
     unread: tuple[Unread, ...] = ()
-    # The kinds that a live cluster listed in full: only for these does absence prove anything.
+    # The kinds that it is known to hold in full: only for these does absence prove anything.
     listed: frozenset[str] = frozenset()
+    # By kind and namespace, the names of all objects there, for those whose content is not read.
+    names: Mapping[tuple[str, str], frozenset[str]] = field(default_factory=dict)
     # For a live cluster, its context and server, safe to print: `context prod, server https://10.0.0.1:6443`.
     origin: str = ""
 
@@ -231,6 +233,30 @@ class Dump:
             for found in self._by_kind.get(kind, ())
             if group is None or "apiVersion" not in found.obj or found.obj["apiVersion"].rpartition("/")[0] == group
         ]
+
+    def lacks(self, kind: str, namespace: str, name: str) -> bool:
+        """Whether that object is known not to exist, which is more than that it is not here."""
+        if (kind, namespace) in self.names:
+            return name not in self.names[kind, namespace]
+        return kind in self.listed and not any(
+            each.name == name and each.namespace in ("", namespace) for each in self.of_kind(kind)
+        )
+
+    @cached_property
+    def is_survey(self) -> bool:
+        """Whether this was collected from a cluster, rather than picked out by a person."""
+        kinds = self.collected.keys()
+        least = 3 if "CustomResourceDefinition" in kinds else 5
+        return bool(self.origin) or len(kinds) >= least or {"Node", "Pod"} <= kinds
+
+    @cached_property
+    def collected(self) -> Mapping[str, set[str]]:
+        """The namespaces of each kind's whole objects, as a cluster returned them."""
+        kinds: dict[str, set[str]] = {}
+        for found in self.objects:
+            if not found.partial and uid_of(found.obj):
+                kinds.setdefault(found.kind, set()).add(found.namespace)
+        return kinds
 
     def rows(self, kind: str) -> list[Row]:
         return [row for table in self.tables if table.kind == kind for row in table.rows]

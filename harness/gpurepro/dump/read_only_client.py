@@ -11,10 +11,12 @@ from kubernetes.client import ApiException
 from urllib3.exceptions import HTTPError, MaxRetryError
 
 from gpurepro.dump.kubeconfig import SHORTEST_SECRET, Kubeconfig
+from gpurepro.model.fields import items, word
 from gpurepro.objects import Obj, dig
 
 _TIMEOUTS = (10, 60)
 _PAGED_ATTEMPTS = 2
+_ONLY_A_TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 
 
 class Refused(Exception):
@@ -32,8 +34,11 @@ class ReadOnlyClient:
         self.origin = kubeconfig.origin
 
     def read(self, path: str, **query: object) -> bytes:
+        return self._read(path, query, {})
+
+    def _read(self, path: str, query: Obj, headers: dict[str, str]) -> bytes:
         request = self._client.param_serialize(
-            "GET", path, query_params=list(query.items()), auth_settings=["BearerToken"]
+            "GET", path, query_params=list(query.items()), header_params=headers, auth_settings=["BearerToken"]
         )
         try:
             response = self._client.call_api(*request, _request_timeout=_TIMEOUTS)
@@ -52,6 +57,13 @@ class ReadOnlyClient:
             raise Refused(200, "the answer is not from a Kubernetes API")
         return value
 
+    def names(self, path: str) -> frozenset[str]:
+        """Asks for a table with no objects in it. Even their metadata would not do: an annotation can copy the data."""
+        table = _parsed(self._read(path, {"includeObject": "None"}, {"Accept": _ONLY_A_TABLE}))
+        if dig(table, "kind") != "Table":
+            raise Refused(200, "the answer is not a table of names")
+        return frozenset(word(row, "cells", 0) for row in items(table, "rows"))
+
     def items(self, path: str, page_size: int) -> Iterator[Obj]:
         """A list that expires between two pages starts again, so an object can come more than once."""
         for _ in range(_PAGED_ATTEMPTS):
@@ -69,8 +81,7 @@ class ReadOnlyClient:
         query: dict[str, str] = {}
         while True:
             page = self.get(path, **size, **query)
-            items = page.get("items")
-            yield from (item for item in (items if isinstance(items, list) else ()) if isinstance(item, dict))
+            yield from items(page, "items")
             if not (token := str(dig(page, "metadata", "continue", default=""))):
                 return
             if token in tokens:

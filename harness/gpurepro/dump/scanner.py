@@ -13,7 +13,6 @@ from gpurepro.dump.described import object_from
 from gpurepro.dump.documents import take_fragment
 from gpurepro.dump.exports import Export, is_chat_message
 from gpurepro.dump.formats import text_of
-from gpurepro.dump.kinds import kind_named
 from gpurepro.dump.logs import LOG_LINE
 from gpurepro.dump.model import Found, Passage
 from gpurepro.dump.pastes import Paste
@@ -91,6 +90,7 @@ class _Scanner:
         self._cursor = cursor
         self._export = export
         self._collector = collector
+        self._vocabulary = collector.vocabulary
         self._goroutines = goroutines.GoroutineReader(cursor, collector)
         self._starts = self._outside_sections = _POD_LOG if pod_log else _ANYTHING
         self._named_like_log = bool(_LOG_FILE.search(cursor.file[-80:]))
@@ -141,7 +141,7 @@ class _Scanner:
             self._read_description()
         elif part == "events":
             self._read_events()
-        elif table := tables.read_table(cursor, self._asked_for("get").get("kind", "")):
+        elif table := tables.read_table(cursor, self._asked_for("get").get("kind", ""), self._vocabulary):
             collector.tables.append(table)
 
     def _read_json(self) -> None:
@@ -157,7 +157,7 @@ class _Scanner:
         cursor, place, asked_for = self._cursor, self._cursor.place, self._asked_for("describe")
         number = cursor.line
         fields, text = describe.read_description(cursor)
-        obj = object_from(fields)
+        obj = object_from(fields, self._vocabulary)
         self._described = None
         understood = False
         if obj or ("Name" in fields and "Namespace" in fields):
@@ -180,7 +180,7 @@ class _Scanner:
             if self._described and self._described[0] == cursor.line:
                 about = self._described[1]
             cursor.take()
-        for event in events.read_events(cursor, about):
+        for event in events.read_events(cursor, about, self._vocabulary):
             self._collector.add_event(event)
 
     def _asked_for(self, verb: str) -> Obj:
@@ -232,7 +232,7 @@ class _Scanner:
             self._paragraph_line = number - len(self._paragraph)
             self._paragraph.append(text)
             if command := _COMMAND.search(text):
-                self._command = _Command(number, command[1], kind_named(command[2]), command[3] or "")
+                self._command = _Command(number, command[1], self._vocabulary.kind_named(command[2]), command[3] or "")
 
     def _has_room(self, size: int) -> bool:
         totals = self._collector.text_size

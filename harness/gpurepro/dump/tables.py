@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from gpurepro.dump.cursor import Cursor
 from gpurepro.dump.events import AGE
-from gpurepro.dump.kinds import kind_named
 from gpurepro.dump.masks import MASK
 from gpurepro.dump.model import Row, Table
+from gpurepro.dump.vocabulary import Vocabulary
 
 _NAME = r"[a-z0-9][a-z0-9.:/-]{0,320}+"
 _POD_CELLS = rf"({_NAME})\s++(\d++/\d++)\s++([A-Z][\w:/]*+)\s++(\d++(?:[ ]\({AGE}[ ]ago\))?)\s++({AGE})"
@@ -24,38 +24,20 @@ START = rf"{_HEADING}|(?:{_NAME}\s++){{1,2}}\d++/\d++\s"
 
 _HEADER = re.compile(rf"\s*+{_HEADING}\s*$")
 _RUN_TOGETHER = re.compile(rf"(?<!\S){_POD_CELLS}")
-_COLUMN = re.compile(
-    r"(?:NOMINATED NODE|READINESS GATES|APP VERSION|ADMITTED BY|RESERVED IN|CREATED AT|LAST SCHEDULE|NODE SELECTOR"
-    r"|LAST RESTART|CONTROLLED BY"
-    r"|(?:PENDING|ADMITTED) WORKLOADS|(?:SYNC|HEALTH) STATUS|\S+)"
-)
 _ONE_WORD = ("NAME ", "NAMESPACE ", "PF ", "READY ", "STATUS ", "RESTARTS ", "CPU ", "%")
 _CELL = re.compile(r"\S+(?: \S+)*")
 _WORD = re.compile(rf"\d+ +\({AGE} +ago\)|\d{{4}}-\d\d-\d\d \S+ [+-]\d{{4}} \w+|\S+")
 _IS_NAME = re.compile(rf"(?:{_NAME}|{MASK}-?){{1,8}}+").fullmatch
 _IS_AGE = re.compile(AGE).fullmatch
 _ELISION = re.compile(r"\s*(?:\.\.\.+|\u2026)\s*$")
-# The first that fits: a kind, and the columns that show it.
-_SIGNATURES = (
-    ("Pod", {"STATUS", "RESTARTS"}),
-    ("Node", {"ROLES", "VERSION"}),
-    ("Job", {"COMPLETIONS", "DURATION"}),
-    ("Workload", {"QUEUE", "RESERVED IN"}),
-    ("Workload", {"QUEUE", "ADMITTED BY"}),
-    ("LocalQueue", {"CLUSTERQUEUE"}),
-    ("ClusterQueue", {"COHORT"}),
-    ("Application", {"SYNC STATUS"}),
-    ("Endpoints", {"ENDPOINTS", "AGE"}),
-    ("HelmRelease", {"CHART", "REVISION"}),
-)
 
 
-def read_table(cursor: Cursor, asked_for: str) -> Table | None:
+def read_table(cursor: Cursor, asked_for: str, vocabulary: Vocabulary) -> Table | None:
     """Leaves the cursor where it is if this is no table. `asked_for` is the kind that the command before it named."""
     place, line = cursor.place, cursor.peek()
     if _HEADER.match(line):
         cursor.drop(line)
-        header, rows = _aligned(line, cursor)
+        header, rows = _aligned(line, cursor, vocabulary.title)
     elif line.split()[:5] == list(_POD_COLUMNS):
         # A web page ran the lines together.
         cursor.drop(line)
@@ -66,15 +48,14 @@ def read_table(cursor: Cursor, asked_for: str) -> Table | None:
         if not rows:
             return None
     prefix = rows[0]["NAME"].rpartition("/")[0] if rows else ""
-    by_columns = next((kind for kind, columns in _SIGNATURES if columns <= set(header)), "")
-    by_columns = "EndpointSlice" if "ADDRESSTYPE" in header else by_columns
-    return Table(header, tuple(rows), place, kind_named(prefix) or by_columns or asked_for)
+    kind = vocabulary.kind_named(prefix) or vocabulary.kind_by_columns(header) or asked_for
+    return Table(header, tuple(rows), place, kind)
 
 
-def _aligned(heading: str, cursor: Cursor) -> tuple[tuple[str, ...], list[Row]]:
-    columns = list((_CELL if "  " in heading.strip() or "\t" in heading else _COLUMN).finditer(heading))
+def _aligned(heading: str, cursor: Cursor, title: re.Pattern[str]) -> tuple[tuple[str, ...], list[Row]]:
+    columns = list((_CELL if "  " in heading.strip() or "\t" in heading else title).finditer(heading))
     if any(column[0].startswith(_ONE_WORD) for column in columns):
-        columns = list(_COLUMN.finditer(heading))
+        columns = list(title.finditer(heading))
     header = tuple(column[0] for column in columns)
     starts = [column.start() for column in columns]
     rows = []

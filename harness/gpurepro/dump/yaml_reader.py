@@ -75,7 +75,8 @@ class _Document:
             self._fields[key[1]] = dig(parsed.value, key[1])
             pieces.append((number, text, parsed))
         if items:
-            items.close()
+            # With sorted keys, the kind comes after the last item.
+            items.close(is_whole=[key for key in self._fields if key in ("items", "kind")] == ["items", "kind"])
             if self._fields.get("spec"):
                 self._collector.skip(place, "an object runs into this list: is a `---` missing?")
             return

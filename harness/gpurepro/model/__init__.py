@@ -3,10 +3,12 @@
 from gpurepro.model.component import Component, KnownKinds, Ref
 from gpurepro.model.graph import Graph, Key
 from gpurepro.model.kinds import Kind
+from gpurepro.model.traces import Ask, Shape, Traces
 from gpurepro.model.workload import EACH, Path, PodSet, State, WorkloadType, paths_in
 
 __all__ = [
     "EACH",
+    "Ask",
     "Component",
     "Graph",
     "Key",
@@ -15,7 +17,9 @@ __all__ = [
     "Path",
     "PodSet",
     "Ref",
+    "Shape",
     "State",
+    "Traces",
     "WorkloadType",
     "paths_in",
 ]

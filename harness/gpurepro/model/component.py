@@ -2,12 +2,13 @@
 
 import pkgutil
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gpurepro.model.graph import Graph
 from gpurepro.model.kinds import KUBERNETES_KINDS, Kind, group_kind_of
 from gpurepro.model.kubernetes_workloads import KUBERNETES_WORKLOADS
+from gpurepro.model.traces import Traces
 from gpurepro.model.workload import State, WorkloadType
 from gpurepro.objects import Obj
 
@@ -34,8 +35,11 @@ class Component:
     kinds: tuple[Kind, ...] = ()
     """Those that it serves, besides its workloads'."""
     workloads: tuple[WorkloadType, ...] = ()
+    traces: Traces = field(default_factory=Traces)
     install: Ref | None = None
     """An `Installer`. Without one, the component is known in dumps and cannot be in a stack."""
+    messages: Ref | None = None
+    """A `Messages`: the grammar of what it prints."""
     causes: Ref | None = None
     capture: Ref | None = None
     operations: Ref | None = None
@@ -55,7 +59,13 @@ class KnownKinds:
         self.kinds = (*KUBERNETES_KINDS, *(kind for each in self.components for kind in each.all_kinds))
         self.workloads = (*KUBERNETES_WORKLOADS, *(known for each in self.components for known in each.workloads))
         self._workloads = {each.kind.group_kind: each for each in self.workloads}
+        stable = [kind for kind in KUBERNETES_KINDS if kind.api_version.endswith("v1")]
+        self._by_name = {kind.kind: kind for kind in (*self.kinds, *stable)}
         self._serving = {kind.group_kind: each for each in self.components for kind in each.all_kinds}
+
+    def named(self, name: str) -> Kind | None:
+        """The kind that an object with no apiVersion is taken for: a stable one of Kubernetes', or else the last."""
+        return self._by_name.get(name)
 
     def workload_type(self, obj: Obj) -> WorkloadType | None:
         return self._workloads.get(group_kind_of(obj))

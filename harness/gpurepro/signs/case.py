@@ -16,7 +16,6 @@ Value = TypeVar("Value")
 # A file with more free text than this is some program's output, where any words can be found together.
 _LONGEST_STORY = 1 << 16
 _MOST_PASTED_OBJECTS = 50
-_NOBODY_PASTES = ({"Node", "Pod"}, {"CustomResourceDefinition", "ClusterQueue", "LocalQueue"})
 _LOG_FILE = r"\.log(?:\.\w+){0,2}$"
 _DENIAL = (
     r"(?:\b(?:no|not|never|nobody|none|neither|nor|without|cannot|whether|should|would)|n't)"
@@ -56,11 +55,9 @@ class Case:
     def pods_of(self, namespace: str, kind: str, name: str) -> list[Found]:
         return self._pods.get((namespace, kind, name), [])
 
-    @cached_property
+    @property
     def is_survey(self) -> bool:
-        """Whether this was collected from a cluster, rather than picked out by a person."""
-        kinds = self._collected.keys()
-        return bool(self.dump.listed) or len(kinds) >= 5 or any(each <= kinds for each in _NOBODY_PASTES)
+        return self.dump.is_survey
 
     def surveys(self, kind: str, namespace: str = "") -> bool:
         """Whether an object of this kind would be here if it existed."""
@@ -68,9 +65,9 @@ class Case:
             return True
         if not self.is_survey:
             return False
-        if kind == "Workload" and "LocalQueue" in self._collected:
+        if kind == "Workload" and "LocalQueue" in self.dump.collected:
             kind = "LocalQueue"
-        return kind in self._collected and (not namespace or namespace in self._namespaces)
+        return kind in self.dump.collected and (not namespace or namespace in self._namespaces)
 
     def told(self, *patterns: str, unless: str = "") -> Excerpt | None:
         """Where a person's text has the first pattern, if that file has all of them and none is denied."""
@@ -131,17 +128,8 @@ class Case:
         yield from (line.text for line in dump.logs)
 
     @cached_property
-    def _collected(self) -> dict[str, set[str]]:
-        """The namespaces of each kind's whole objects."""
-        kinds = defaultdict(set)
-        for found in self.dump.objects:
-            if not found.partial and uid_of(found.obj):
-                kinds[found.kind].add(found.namespace)
-        return dict(kinds)
-
-    @cached_property
     def _namespaces(self) -> set[str]:
-        return {each.namespace for each in self.dump.events}.union(*self._collected.values())
+        return {each.namespace for each in self.dump.events}.union(*self.dump.collected.values())
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], dict[str, Found]]:

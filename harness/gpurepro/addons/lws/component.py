@@ -1,7 +1,7 @@
 """What LWS is known by, and how a LeaderWorkerSet is read."""
 
 from gpurepro.addons.lws.builders import KIND, leader_worker_set
-from gpurepro.model import Component, Graph, PodSet, Ref, WorkloadType
+from gpurepro.model import Ask, Component, Graph, PodSet, Ref, Shape, Traces, WorkloadType
 from gpurepro.model.fields import mapping, number
 from gpurepro.model.kubernetes_workloads import REPLICAS, replicas, replicated_state
 from gpurepro.objects import Obj
@@ -29,10 +29,19 @@ LEADER_WORKER_SET = WorkloadType(
     counts=(REPLICAS, _SIZE),
 )
 
+TRACES = Traces(
+    called=r"lws|leader[ -]?worker[ -]?sets?",
+    mentioned=r"\blws(?:es)?\b|leader[ -]?worker[ -]?set",
+    releases=">=0.1,<1",
+    shapes=(Shape(KIND, ("spec.leaderWorkerTemplate",)),),
+    asks=(Ask("the LeaderWorkerSets' state", "kubectl get leaderworkersets,statefulsets -A -o yaml", KIND),),
+)
+
 ADDON = Component(
     name="lws",
     images=("registry.k8s.io/lws/lws",),
     namespace="lws-system",
     workloads=(LEADER_WORKER_SET,),
+    traces=TRACES,
     install=Ref("gpurepro.addons.lws.install:INSTALLER"),
 )

@@ -6,7 +6,7 @@ available back be because been before both but by call calling can cannot capaci
 connection container context controller could couldn create created deadline deleted devices did didn do does doesn
 down due each endpoints error even every exceeded exist failed first flavor flavors for forbidden found from get gets
 gpu gpus had has have healthy hour hours how i if image in insufficient internal into invalid is it its job jobs just
-keep kubelet kubernetes kueue label last leader left like limit looks machine main match maximum minutes missing more
+keep kubelet kubernetes label last leader left like limit looks machine main match maximum minutes missing more
 must my name namespace needed never new no node nodes not nothing now nvidia of off on once one only or other our out
 over pending pod pods preemption queue quota ready refused rejected request resource restart run running runs same
 says scheduler server service set should since so some start still stuck taint than that the their them then there

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from gpurepro.addons.kueue.component import TRACES
 from gpurepro.dump import Found
 from gpurepro.model.fields import items, word
 from gpurepro.objects import Obj, is_deleting, is_true
@@ -12,10 +13,7 @@ from gpurepro.signs.fields import owner
 
 GROUP = "kueue.x-k8s.io"
 QUEUE_LABEL = f"{GROUP}/queue-name"
-KUEUE = (
-    r"kueue|cluster ?queue|local ?queue|resource ?flavor|QuotaReserved|RESERVED IN|ADMITTED BY"
-    r"|couldn.t assign flavors|WorkloadPriorityClass"
-)
+KUEUE = TRACES.mentioned
 GPU = r"gpu|nvidia|accelerator"
 WAITING = "a waiting Workload"
 """The subject of a ticket's hits, where no object tells one Workload from another."""

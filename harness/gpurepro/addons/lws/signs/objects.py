@@ -1,12 +1,13 @@
 """What belongs to a LeaderWorkerSet."""
 
+from gpurepro.addons.lws.component import TRACES
 from gpurepro.dump import Found
 from gpurepro.objects import uid_of
 from gpurepro.signs.case import Case
 from gpurepro.signs.fields import labels, owner
 
 PREFIX = "leaderworkerset.sigs.k8s.io"
-LWS = r"\blws(?:es)?\b|leader[ -]?worker[ -]?set"
+LWS = TRACES.mentioned
 
 
 def belongs(case: Case, found: Found | None) -> bool:
