@@ -87,6 +87,8 @@ class SimulatedCluster(Cluster):
         backend = SimpleNamespace(
             api=MemoryApi(),
             interventions=0,
+            crowded=False,
+            etcd_tallies=lambda _: None,
             check_alive=lambda: None,
             logs=lambda: {"kube-scheduler": "", "kube-controller-manager": ""},
             wait_for=lambda check, *_: check(),

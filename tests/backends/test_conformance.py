@@ -20,7 +20,8 @@ from gpurepro.errors import ComponentDied, NotApplicable
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.status import restarts
 from gpurepro.kube.waiting import Observation, seen, wait_until
-from gpurepro.model.builders import GPU, job, pod
+from gpurepro.model import kinds
+from gpurepro.model.builders import GPU, job, pod, replicated
 from gpurepro.model.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, NODE, POD, Kind
 from gpurepro.objects import dig, name_of, uid_of
 from gpurepro.stack import default_stack, with_settings
@@ -101,6 +102,37 @@ def test_it_runs_the_version_asked_for(cluster):
 def test_its_kubeconfig_is_private_and_points_at_loopback(cluster):
     assert cluster.backend.kubeconfig.stat().st_mode & 0o077 == 0
     assert api_address(cluster)[0] == "127.0.0.1"
+
+
+def test_a_census_sees_the_first_object_of_each_kind_and_then_its_deletion(cluster):
+    template = job("counted", node_selector={"no": "node"})["spec"]["template"]
+    idle = replicated("counted", 0, node_selector={"no": "node"})
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    gadget, schema = Kind("example.com/v1", "Gadget"), {"openAPIV3Schema": {"type": "object"}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": schema}
+    names = {"kind": gadget.kind, "plural": "gadgetry"}
+    spec = {"group": gadget.group, "scope": "Cluster", "names": names, "versions": [version]}
+    cluster.backend.define([CRD.new("gadgetry.example.com", spec=spec)])
+    objects = [
+        kinds.NODE.new("counted"),
+        kinds.POD.new("counted", spec=template["spec"]),
+        kinds.JOB.new("counted", spec={"template": template, "suspend": True}),
+        kinds.CRON_JOB.new("counted", spec={"schedule": "0 0 1 1 *", "jobTemplate": {"spec": {"template": template}}}),
+        *(kind.new("counted", spec=idle) for kind in (kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.DEPLOYMENT)),
+        kinds.DAEMON_SET.new("counted", spec={key: idle[key] for key in ("selector", "template")}),
+        kinds.CLAIM.new("counted", spec=claim),
+        gadget.new("counted"),
+    ]
+
+    def counted(wanted):
+        found = {obj["kind"] for obj in cluster.census().objects if obj["metadata"]["name"] == "counted"}
+        return Observation(found == wanted, f"it has {sorted(found)}")
+
+    cluster.census()
+    created = [cluster.create(obj) for obj in objects]
+    cluster.wait_for(lambda: counted({obj["kind"] for obj in objects}), "each kind")
+    cluster.delete(*created)
+    assert cluster.wait_for(lambda: counted(set()), "none")
 
 
 def test_any_text_survives_an_apply(cluster):

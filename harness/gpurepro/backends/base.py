@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import ClassVar, NoReturn
+from typing import ClassVar, NamedTuple, NoReturn
 
 from gpurepro.artifacts import Artifacts
 from gpurepro.artifacts.tools import Need
@@ -62,6 +62,14 @@ class Death:
     exit_code: int
     log_tail: str
     is_container: bool
+
+
+class Tally(NamedTuple):
+    """Of one kind's objects. Any write raises `latest`, and any deletion lowers `objects`."""
+
+    objects: int = 0
+    latest: int = 0
+    """The greatest resourceVersion."""
 
 
 class Backend(ABC):
@@ -167,6 +175,10 @@ class Backend(ABC):
     def pod_metrics(self, pod: Obj, port: int, families: Sequence[str]) -> str:
         """The same of a real pod. Empty too if it serves none there; an error if it does not answer."""
         return ""
+
+    def etcd_tallies(self, leaving_out: str) -> dict[str, Tally] | None:
+        """By folder (`pods`, `GROUP/PLURAL`), without the names that hold that text. None if etcd is out of reach."""
+        return None
 
     @property
     def kubeconfig(self) -> Path:

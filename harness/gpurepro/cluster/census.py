@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from gpurepro.backends.base import Backend, Tally
 from gpurepro.install.base import CANARY_PREFIX
 from gpurepro.kube.api import Api, ApiError
 from gpurepro.model import kinds
@@ -26,7 +27,10 @@ _BOOKKEEPING = {"metadata": {"resourceVersion": None, "generation": None, "manag
 @dataclass(frozen=True)
 class Census:
     objects: list[Obj]
-    """Nodes, pods and what makes them, claims, every custom resource, and the CRDs' metadata. No canary."""
+    """Nodes, pods and what makes them, claims, every custom resource, and the CRDs' metadata. No canary.
+
+    Later censuses share them, so change none.
+    """
     unlisted: list[str]
     """Why a custom kind could not be listed, as when its conversion webhook is down."""
 
@@ -45,20 +49,34 @@ class Census:
 
 
 class CensusTaker:
+    """Lists a kind again only where etcd holds something other than the last list of it, or cannot be asked."""
+
     def __init__(self) -> None:
         self._defined: dict[tuple[str, int], Kind] = {}
+        self._listed: dict[Kind, list[Obj]] = {}
 
-    def take(self, api: Api) -> Census:
-        definitions = api.cached(CRD, metadata_only=True)
-        custom = [kind for crd in definitions if (kind := self._kind_defined_by(api, crd))]
-        objects, unlisted = [obj for kind in _BUILT_IN for obj in api.cached(kind)], []
-        for kind in custom:
+    def take(self, backend: Backend) -> Census:
+        api, tallies = backend.api, backend.etcd_tallies(CANARY_PREFIX)
+
+        def listed(kind: Kind, folder: str) -> list[Obj]:
+            last = self._listed.get(kind)
+            if last is None or tallies is None or tallies.get(folder, Tally()) != _tally(last):
+                found = api.cached(kind, metadata_only=kind == CRD)
+                self._listed[kind] = [obj for obj in found if CANARY_PREFIX not in name_of(obj)]
+            return self._listed[kind]
+
+        definitions = listed(CRD, f"{CRD.group}/{CRD.plural}")
+        objects = [obj for kind in _BUILT_IN for obj in listed(kind, "minions" if kind == kinds.NODE else kind.plural)]
+        unlisted = []
+        for crd in definitions:
+            if not (kind := self._kind_defined_by(api, crd)):
+                continue
             try:
-                objects += api.cached(kind)
+                objects += listed(kind, f"{kind.group}/{name_of(crd).partition('.')[0]}")
             except ApiError as error:
                 if error.status != HTTPStatus.NOT_FOUND:  # else its CRD is coming or going
                     unlisted.append(f"{kind.kind} cannot be listed: {error}")
-        return Census([*definitions, *(obj for obj in objects if CANARY_PREFIX not in name_of(obj))], unlisted)
+        return Census([*definitions, *objects], unlisted)
 
     def _kind_defined_by(self, api: Api, metadata: Obj) -> Kind | None:
         """A whole CRD is up to a megabyte, so each is read only when it has changed."""
@@ -66,3 +84,7 @@ class CensusTaker:
         if key not in self._defined and (crd := api.current(metadata)):
             self._defined[key] = Kind.defined_by(crd)
         return self._defined.get(key)
+
+
+def _tally(objects: list[Obj]) -> Tally:
+    return Tally(len(objects), max((int(obj["metadata"]["resourceVersion"]) for obj in objects), default=0))

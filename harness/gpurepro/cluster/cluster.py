@@ -237,6 +237,8 @@ class Cluster:
                 (addon.upgrade if addon.name in before.addons else addon.install)(self)
                 self.api.forget_kinds()
                 self.await_addon(addon)
+        if stack != before:
+            self._census_taker = CensusTaker()  # what is stored may now be read with other defaults
 
     def await_addon(self, addon: Component | Installer) -> None:
         addon = installer_of(addon.name)
@@ -271,7 +273,7 @@ class Cluster:
         return Rest(self)
 
     def census(self) -> Census:
-        census = self._census_taker.take(self.api)
+        census = self._census_taker.take(self.backend)
         self.names.add_objects(census.objects)
         return census
 

@@ -27,7 +27,7 @@ class ApiError(GpureproError):
 
 class Connection:
     def __init__(self, kubeconfig: Path) -> None:
-        """The kubeconfig is a backend's: one cluster, with its certificates inline."""
+        """The kubeconfig is a backend's: one cluster, with its credentials inline."""
         import urllib3
 
         config = yaml.safe_load(kubeconfig.read_text())
@@ -35,11 +35,13 @@ class Connection:
         authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         tls.load_verify_locations(cadata=authority)
-        # Python loads a key only from a file, which belongs in the cluster's private folder.
-        with tempfile.NamedTemporaryFile(dir=kubeconfig.parent, buffering=0) as identity:
-            for part in ("client-certificate-data", "client-key-data"):
-                identity.write(base64.b64decode(user[part]) + b"\n")
-            tls.load_cert_chain(identity.name)
+        self._authorization = {"Authorization": f"Bearer {user['token']}"} if "token" in user else {}
+        if not self._authorization:
+            # Python loads a key only from a file, which belongs in the cluster's private folder.
+            with tempfile.NamedTemporaryFile(dir=kubeconfig.parent, buffering=0) as identity:
+                for part in ("client-certificate-data", "client-key-data"):
+                    identity.write(base64.b64decode(user[part]) + b"\n")
+                tls.load_cert_chain(identity.name)
         self._pool = urllib3.connection_from_url(cluster["server"], ssl_context=tls, retries=False, maxsize=16)
 
     def close(self) -> None:
@@ -66,7 +68,7 @@ class Connection:
                 method.upper(),
                 f"{path}?{given}" if given else path,
                 body=data,
-                headers={"Accept": accept, "Content-Type": content_type},
+                headers={"Accept": accept, "Content-Type": content_type, **self._authorization},
                 timeout=timeout,
             )
         except (HTTPError, OSError) as error:

@@ -108,7 +108,8 @@ class Watch:
                     self._note_change(stretch, found)
                     stretch = Stretch(found, proof, clock)
                 yield stretch
-                clock.sleep(2 * POLL_SECONDS + min(stretch.seconds / 12, 0.8))
+                shortest = (5 if scenario.cluster.backend.crowded else 2) * POLL_SECONDS
+                clock.sleep(min(shortest + stretch.seconds / 12, 1))
             unrest = stretch.unrest and f"; but the cluster was not at rest: {stretch.unrest}"
             raise WaitTimedOut(awaited, stretch.look.text + unrest, clock.monotonic() - began)
         finally:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gpurepro.artifacts import Artifact, tools
-from gpurepro.backends.base import Backend, Capability, Death, Image
+from gpurepro.backends.base import Backend, Capability, Death, Image, Tally
 from gpurepro.backends.sandbox import flags
 from gpurepro.backends.sandbox.control import Control
 from gpurepro.backends.sandbox.credentials import Credentials
@@ -26,7 +26,7 @@ from gpurepro.versions import Version
 
 # Each sleeps for a second before it finds its work done in the copy of etcd. Other components can start meanwhile.
 _BOOTSTRAP_HOOKS = ("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes")
-_ONLY_LOOKING = ("deaths", "logs", "metrics")
+_ONLY_LOOKING = ("deaths", "etcd_tallies", "logs", "metrics")
 _COPY_FORMAT = 2  # raise it when a copy of etcd must hold something else
 
 
@@ -136,6 +136,9 @@ class SandboxBackend(Backend):
     def pod_metrics(self, pod: Obj, port: int, families: Sequence[str]) -> str:
         address, token = pod["status"]["podIP"], self._credentials.metrics_token
         return str(self._call("metrics", address=address, port=port, families=families, token=token))
+
+    def etcd_tallies(self, leaving_out: str) -> dict[str, Tally]:
+        return {folder: Tally(*each) for folder, each in self._call("etcd_tallies", leaving_out=leaving_out).items()}
 
     def deaths(self) -> list[Death]:
         return [Death(**{**death, "log_tail": tail(death["log_tail"])}) for death in self._call("deaths")]

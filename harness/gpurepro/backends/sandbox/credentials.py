@@ -17,6 +17,8 @@ class Credentials:
     files: dict[str, str]
     """By name under the sandbox's /run/pki."""
     webhook_authority: "trustme.CA"
+    admin_token: str
+    """The API server would verify a client certificate's signature anew at each request."""
     metrics_token: str
     """A controller asks the API server who may read its metrics, and takes no client certificate."""
 
@@ -39,9 +41,10 @@ class Credentials:
             "webhook-ca.crt": webhooks.cert_pem,
             "service-accounts.key": trustme.CA().private_key_pem,
         }
-        token = secrets.token_hex()
+        admin_token, token = secrets.token_hex(), secrets.token_hex()
+        tokens = f"{admin_token},admin,admin,system:masters\n{token},metrics,metrics,system:monitoring\n"
         files = {name: blob.bytes().decode() for name, blob in blobs.items()}
-        return cls(files | {"tokens.csv": f"{token},metrics,metrics,system:monitoring\n"}, webhooks, token)
+        return cls(files | {"tokens.csv": tokens}, webhooks, admin_token, token)
 
     def for_webhook(self, host: str) -> dict[str, str]:
         issued = self.webhook_authority.issue_cert(host)
@@ -51,17 +54,14 @@ class Credentials:
         }
 
     def kubeconfig(self, port: int) -> str:
-        def data(name: str) -> str:
-            return base64.b64encode(self.files[name].encode()).decode()
-
-        cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": data("ca.crt")}
-        user = {"client-certificate-data": data("admin.crt"), "client-key-data": data("admin.key")}
+        authority = base64.b64encode(self.files["ca.crt"].encode()).decode()
+        cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": authority}
         return json.dumps(
             {
                 "apiVersion": "v1",
                 "kind": "Config",
                 "clusters": [{"name": "gpurepro", "cluster": cluster}],
-                "users": [{"name": "admin", "user": user}],
+                "users": [{"name": "admin", "user": {"token": self.admin_token}}],
                 "contexts": [{"name": "gpurepro", "context": {"cluster": "gpurepro", "user": "admin"}}],
                 "current-context": "gpurepro",
             },

@@ -76,6 +76,9 @@ class Operations:
     def export_etcd(self) -> list[dict[str, str]]:
         return etcd.export_keys()
 
+    def etcd_tallies(self, leaving_out: str) -> dict[str, tuple[int, int]]:
+        return etcd.tallies(leaving_out)
+
     def import_etcd(self, file: str) -> None:
         self.await_port(ETCD_PORT)
         if not self.dead_components():  # the host's next look reports a death, with its log

@@ -138,7 +138,9 @@ def _redacted(text: str, index: _Index) -> str:
 def _without_words(text: str, root: _Node) -> str:
     words = [match for match in _WORD.finditer(text) if match[1]]
     parts, done = [], 0
-    for place in range(len(words)):
+    for place, word in enumerate(words):
+        if len(word[1]) < _SHORTEST_CUT and word[1] not in root.following:
+            continue  # nearly every word of a log
         if (span := _secret_at(text, words, place, root)) and span[1] > done:
             parts += [text[done : span[0]], REDACTED] if span[0] >= done else []
             done = span[1]
