@@ -7,6 +7,8 @@ import pytest
 from gpurepro.addons.kueue import QUEUE_LABEL
 from gpurepro.addons.kueue.component import ADMISSION_CHECK, CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE
 from gpurepro.addons.kueue.replay import PASSED_CHECKS
+from gpurepro.addons.snapshots import snapshot_of
+from gpurepro.dump import Event, Place
 from gpurepro.errors import BadInput
 from gpurepro.model import Graph
 from gpurepro.model.builders import GPU, deployment, job, pod
@@ -14,7 +16,7 @@ from gpurepro.model.kinds import CLAIM, NODE, POD, SECRET
 from gpurepro.objects import merged, name_of
 from gpurepro.replay import load_manifests
 from gpurepro.replay.as_captured import without_late_fields
-from gpurepro.replay.reasons import last_word_on
+from gpurepro.replay.reasons import last_word_on, reasons
 from gpurepro.stack.captured import LATE, NODES, STATE, STATUS
 
 
@@ -58,12 +60,16 @@ def test_a_reason_is_never_that_of_a_workload_with_a_like_name():
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "train-2", "uid": "uid-train-2"}
     waiting = merged(pod("train-2-abcde", scheduler="volcano"), {"metadata": {"ownerReferences": [owner]}})
     events = [
-        {"type": kind, "message": f"of {uid}", "involvedObject": {"name": "train", "uid": uid}}
-        for kind, uid in (("Normal", "uid-train"), ("Warning", "uid-train-2"), ("Warning", "an-earlier-train"))
+        Event(kind, "Any", f"of {uid}", Place("events"), kind="Job", namespace="default", name=name, uid=uid)
+        for kind, name, uid in [
+            ("Normal", "train", "uid-train"),
+            ("Warning", "train-2", "uid-train-2"),
+            ("Warning", "train", "an-earlier-train"),
+        ]
     ]
-    graph = Graph([train, other, waiting])
-    assert last_word_on(train, graph, events) == "of uid-train"
-    assert last_word_on(other, graph, events).startswith("pod train-2-abcde is")
+    snapshot = snapshot_of(Graph([train, other, waiting]), events)
+    assert last_word_on(train, snapshot) == "of uid-train"
+    assert last_word_on(other, snapshot).startswith("pod train-2-abcde is")
 
 
 @pytest.mark.long
@@ -129,6 +135,8 @@ def test_what_ran_runs_where_it_did_and_what_waited_waits(stack_of, replayed):
     live = replayed(stack)
     assert live.left_out() == []
     assert list(map(name_of, live.deployed.running)) == list(map(name_of, ran))
+    causes = [reason.partition(":")[0] for reason in reasons(live.cluster, waited)]
+    assert causes == [*["node-taint"] * 2, "admission-check", "queue-stopped", "missing-reference", *["volume"] * 3]
     api = live.cluster.api
     assert {each["spec"]["nodeName"] for each in api.list(POD, labels="app=placed")} == {"many-7"}
     assert api.get(NODE, "cordoned-0")["spec"]["unschedulable"]
