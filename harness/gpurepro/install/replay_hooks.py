@@ -14,5 +14,9 @@ class ReplayHooks:
         """For derived nodes: the labels that a node needs, with any value, before it will place pods there."""
         return []
 
+    def namespace_labels(self, namespace: str, manifests: Graph) -> dict[str, str]:
+        """For a stand-in: the labels without which it would admit none of that namespace's work."""
+        return {}
+
     def play_absent_controllers(self, api: Api, live: Graph) -> None:
         """Does what a controller that runs only on the user's cluster had done. It is called at each rest."""

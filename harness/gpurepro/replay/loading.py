@@ -29,6 +29,7 @@ _DROPPED_METADATA = (
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences", "finalizers"),
 )
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
+_MADE_FROM = "gpurepro.io/made-from-cronjob"
 _NEEDS_A_SERVER = "its server would not run here, and without it the cluster would refuse requests"
 _LEFT_OUT = {
     "MutatingWebhookConfiguration": _NEEDS_A_SERVER,
@@ -57,6 +58,11 @@ class OwnManifests:
 def pod_sets_of(workload: Obj, graph: Graph) -> list[PodSet]:
     known = known_kinds().workload_type(workload)
     return known.pod_sets(workload, graph) if known else []
+
+
+def cron_job_of(obj: Obj) -> str:
+    """The name of the CronJob for whose next run this Job stands, if it does."""
+    return str(dig(obj, "metadata", "annotations", _MADE_FROM, default="")) if obj["kind"] == JOB.kind else ""
 
 
 def identity(obj: Obj) -> tuple[str, str, str, str]:
@@ -147,6 +153,7 @@ def _prepared(original: Obj, name: str, own: OwnManifests) -> list[Obj]:
         template = copy.deepcopy(obj["spec"]["jobTemplate"])
         labels = dig(template, "metadata", "labels")
         job = JOB.new(f"{name_of(obj)}-now", namespace_of(obj), labels, spec=template["spec"])
+        job["metadata"]["annotations"] = {_MADE_FROM: name_of(obj)}
         make_counts_whole(job)
         return [obj, job]
     return [obj]

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from gpurepro.addons.registry import hooks
 from gpurepro.backends.devices import api_version, device_class
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.kube.templates import pod_specs
-from gpurepro.model.fields import items, word
+from gpurepro.model import Graph
+from gpurepro.model.fields import items, mapping, word
 from gpurepro.model.kinds import (
     CLAIM,
     CRD,
@@ -19,7 +21,7 @@ from gpurepro.model.kinds import (
     SERVICE_ACCOUNT,
     Kind,
 )
-from gpurepro.objects import Obj, dig, namespace_of
+from gpurepro.objects import Obj, dig, name_of, namespace_of
 from gpurepro.replay.claimed_devices import claim_specs, driver_and_type, requests_in
 from gpurepro.replay.loading import identity
 from gpurepro.stack import KUBERNETES
@@ -35,14 +37,32 @@ def stand_ins_for(objects: Sequence[Obj]) -> list[Obj]:
         for each in _referred_to(obj)
         if isinstance(dig(each, "metadata", "name"), str)
     }
-    return [obj for key, obj in wanted.items() if key not in given]
+    manifests = Graph(objects)
+    return [
+        NAMESPACE.new(name_of(obj), labels=namespace_labels(name_of(obj), manifests))
+        if Kind.of(obj) == NAMESPACE
+        else obj
+        for key, obj in wanted.items()
+        if key not in given
+    ]
+
+
+def namespace_labels(namespace: str, manifests: Graph) -> dict[str, str]:
+    """Those that the manifests select it by, and that it must therefore get somewhere."""
+    asked = [each.namespace_labels(namespace, manifests) for each in hooks("replay").values()]
+    return {key: value for labels in asked for key, value in labels.items()}
 
 
 def still_needed(stand_ins: Iterable[Obj], cluster: Cluster) -> list[Obj]:
     """Not what the cluster has, nor what its stack says is missing."""
     dra = {"apiVersion": api_version(cluster.stack.version(KUBERNETES)) or DEVICE_CLASS.api_version}
     served = [obj | dra if Kind.of(obj).group == DEVICE_CLASS.group else obj for obj in stand_ins]
-    return [obj for obj in served if not cluster.stack.lacks(obj) and not cluster.api.current(obj)]
+    return [obj for obj in served if not cluster.stack.lacks(obj) and _is_lacking(obj, cluster.api.current(obj))]
+
+
+def _is_lacking(stand_in: Obj, live: Obj | None) -> bool:
+    """The namespace `default` is always there, but not with the labels that it gets elsewhere."""
+    return not live or not mapping(stand_in, "metadata", "labels").keys() <= mapping(live, "metadata", "labels").keys()
 
 
 def _referred_to(obj: Obj) -> Iterator[Obj]:

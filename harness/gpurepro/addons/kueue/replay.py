@@ -3,12 +3,13 @@
 from datetime import UTC, datetime
 
 from gpurepro.addons.kueue.builders import QUEUE_LABEL
-from gpurepro.addons.kueue.component import FLAVOR, TOPOLOGY, WORKLOAD
+from gpurepro.addons.kueue.component import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, TOPOLOGY, WORKLOAD
+from gpurepro.causes.selectors import label_selector
 from gpurepro.install.replay_hooks import ReplayHooks
 from gpurepro.kube.api import Api
 from gpurepro.model import Graph
 from gpurepro.model.fields import items, word
-from gpurepro.objects import Obj, dig, is_true
+from gpurepro.objects import Obj, dig, is_true, name_of, namespace_of
 from gpurepro.stack.captured import listed_in
 
 PASSED_CHECKS = "gpurepro.io/passed-checks"
@@ -23,6 +24,17 @@ class _KueueReplay(ReplayHooks):
     def topology_labels(self, manifests: Graph) -> list[str]:
         levels = [level for each in manifests.of_kind(TOPOLOGY) for level in items(each, "spec", "levels")]
         return [word(level, "nodeLabel") for level in levels]
+
+    def namespace_labels(self, namespace: str, manifests: Graph) -> dict[str, str]:
+        local = [each for each in manifests.of_kind(LOCAL_QUEUE) if (namespace_of(each) or "default") == namespace]
+        names = {word(each, "spec", "clusterQueue") for each in local}
+        return {
+            rule.key: rule.values[0] if rule.values else "true"
+            for queue in manifests.of_kind(CLUSTER_QUEUE)
+            if name_of(queue) in names
+            for rule in label_selector(dig(queue, "spec", "namespaceSelector"))
+            if rule.operator in ("In", "Exists") and rule.key != "kubernetes.io/metadata.name"
+        }
 
     def play_absent_controllers(self, api: Api, live: Graph) -> None:
         for workload in live.of_kind(WORKLOAD):
