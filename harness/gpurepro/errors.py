@@ -49,14 +49,20 @@ class LacksCapability(NotApplicable):
 class ComponentDied(GpureproError):
     """A process of the cluster ended. The message carries the tail of its log."""
 
-    def __init__(self, message: str, controller: str = "") -> None:
+    def __init__(self, message: str, controller: str = "", *, gave_up: bool = False) -> None:
         super().__init__(message)
+        self.gave_up = gave_up
+        """A program of the stack ended itself, as for a setting that it refuses. It was not killed."""
         self.controller = controller
         """The name of its log, if it is a controller under test and no part of the cluster's own machinery."""
 
 
 class CommandFailed(GpureproError):
     """A program exited with an error. The message carries the command and its output."""
+
+
+class CommandTimedOut(CommandFailed):
+    """It was ended for taking too long, which says nothing of what it was given."""
 
 
 class NotWritten(GpureproError):

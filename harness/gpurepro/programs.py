@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from gpurepro.concealing import without_credentials
-from gpurepro.errors import CommandFailed
+from gpurepro.errors import CommandFailed, CommandTimedOut
 from gpurepro.text import tail
 
 
@@ -39,7 +39,7 @@ def run(
     except OSError as error:
         raise CommandFailed(f"{shlex.join(words)}\n{error}") from None
     except subprocess.TimeoutExpired:
-        raise CommandFailed(f"{shlex.join(words)}\ntimed out after {timeout:g} s") from None
+        raise CommandTimedOut(f"{shlex.join(words)}\ntimed out after {timeout:g} s") from None
     if done.returncode:
         ending = f"exited {done.returncode}: {tail(conceal(done.stderr or done.stdout))}".removesuffix(": ")
         raise CommandFailed(f"{shlex.join(words)}\n{ending}")

@@ -46,6 +46,13 @@ def tail(text: str, lines: int = 12, width: int = 400) -> str:
     return "\n".join(line[:width] for line in text.strip().splitlines()[-lines:])
 
 
+def last_words(log: str) -> str:
+    """The end of a dead program's log. Its error is in the last lines or, before a page of usage, in the first."""
+    lines = log.strip().splitlines()
+    first = lines[:1] if any(line.startswith("Usage") for line in lines[1:3]) else []
+    return "\n".join(filter(None, [*first, tail("\n".join(lines[len(first) : -3]), lines=9), *lines[-3:]]))
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """A complaint about a name that offers the nearest known one."""
     choices = sorted(known)

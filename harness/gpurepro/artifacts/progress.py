@@ -10,6 +10,9 @@ from gpurepro.text import printable
 
 _REMINDER_SECONDS = 20
 _DOWNLOAD_REMINDER_SECONDS = 5
+_LONGEST_SILENCE_SECONDS = 7
+
+_said = threading.Event()
 
 
 def say(line: str) -> None:
@@ -17,6 +20,29 @@ def say(line: str) -> None:
     with suppress(OSError):  # a reader that has left must not cost a result
         sys.stderr.write(printable(line) + "\n")
         sys.stderr.flush()
+    _said.set()
+
+
+@contextmanager
+def never_silent(reminder: Callable[[], str]) -> Iterator[None]:
+    """Says that line whenever nothing else has been said for a while."""
+    over = threading.Event()
+
+    def remind() -> None:
+        while not over.is_set():
+            if not _said.wait(_LONGEST_SILENCE_SECONDS):
+                say(reminder())
+            _said.clear()
+
+    thread = threading.Thread(target=remind, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        while thread.is_alive():
+            _said.set()
+            thread.join(0.01)
 
 
 @contextmanager

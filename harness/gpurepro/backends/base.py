@@ -20,6 +20,7 @@ from gpurepro.stack import KubernetesSpec
 from gpurepro.versions import Version
 
 CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
+_KILLED = (-9, 137)
 SCRIPT_ADDRESS = NODE_ADDRESS
 
 
@@ -189,7 +190,11 @@ class Backend(ABC):
             if not (death.is_container and self._containers_may_exit):
                 log = f"; its log ends:\n{death.log_tail}" if death.log_tail else ", and logged nothing"
                 controller = death.name if death.is_container or death.name in CONTROLLERS else ""
-                raise ComponentDied(f"{death.name} exited with code {death.exit_code}{log}", controller)
+                of_stack = bool(controller) or death.name in ("kube-apiserver", "kubelet")
+                gave_up = of_stack and death.exit_code not in _KILLED
+                raise ComponentDied(
+                    f"{death.name} exited with code {death.exit_code}{log}", controller, gave_up=gave_up
+                )
 
     def wait_for(self, check: Check, what: str, timeout: float = REACT_SECONDS) -> Observation:
         return wait_until(check, what, guard=self.check_alive, timeout=timeout, unhurried=self.crowded)

@@ -30,6 +30,8 @@ class Connection:
         """The kubeconfig is a backend's: one cluster, with its credentials inline."""
         import urllib3
 
+        self.warnings: dict[str, set[str]] = {}
+        """What the API server has warned of, as of a deprecation, with the paths that were written to."""
         config = yaml.safe_load(kubeconfig.read_text())
         cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
         authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
@@ -74,6 +76,8 @@ class Connection:
         except (HTTPError, OSError) as error:
             raise ApiError(0, f"no answer from the API server: {error}") from None
         text = reply.data.decode(errors="replace")
+        for warning in reply.headers.getlist("Warning") if body else ():
+            self.warnings.setdefault(warning.partition('"')[2].removesuffix('"').replace('\\"', '"'), set()).add(path)
         if not 200 <= reply.status < 300:
             raise ApiError(reply.status, _message_in(text) or str(reply.reason))
         return text

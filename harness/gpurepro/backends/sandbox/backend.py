@@ -21,7 +21,7 @@ from gpurepro.model.kinds import CRD, SERVICE, Kind
 from gpurepro.objects import Obj, describe, uid_of
 from gpurepro.paths import CLUSTERS
 from gpurepro.stack import KubernetesSpec
-from gpurepro.text import tail
+from gpurepro.text import last_words, tail
 from gpurepro.versions import Version
 
 # Each sleeps for a second before it finds its work done in the copy of etcd. Other components can start meanwhile.
@@ -141,7 +141,7 @@ class SandboxBackend(Backend):
         return {folder: Tally(*each) for folder, each in self._call("etcd_tallies", leaving_out=leaving_out).items()}
 
     def deaths(self) -> list[Death]:
-        return [Death(**{**death, "log_tail": tail(death["log_tail"])}) for death in self._call("deaths")]
+        return [Death(**{**death, "log_tail": last_words(death["log_tail"])}) for death in self._call("deaths")]
 
     def logs(self) -> dict[str, str]:
         logs = {"supervisor": self._supervisor_log()}
