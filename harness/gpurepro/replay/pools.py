@@ -13,9 +13,9 @@ from gpurepro.addons.registry import hooks
 from gpurepro.backends.devices import api_version, with_dra
 from gpurepro.errors import BadInput
 from gpurepro.install.replay_hooks import ReplayHooks
-from gpurepro.model import Graph, PodSet
+from gpurepro.model import Graph, Path, PodSet
 from gpurepro.model.builders import REAL_NODE_LABEL
-from gpurepro.model.fields import quantity
+from gpurepro.model.fields import number, quantity
 from gpurepro.objects import Obj, describe, dig, namespace_of
 from gpurepro.replay.claimed_devices import devices_for
 from gpurepro.replay.loading import OwnManifests, pod_sets_of
@@ -62,7 +62,7 @@ def with_fitting_nodes(stack: Stack, own: OwnManifests) -> Stack:
 
 def _needs_of(own: OwnManifests) -> _Needs:
     needs, manifests, placers = _Needs(), own.graph, list(hooks("replay").values())
-    for number, workload in enumerate(own.workloads):
+    for index, workload in enumerate(own.workloads):
         try:
             pod_sets = pod_sets_of(workload, manifests)
             for each in pod_sets:
@@ -71,7 +71,7 @@ def _needs_of(own: OwnManifests) -> _Needs:
                 for group in devices_for(each.spec, namespace_of(workload) or "default", manifests):
                     one = group.model_dump_json(by_alias=True, exclude_none=True, exclude={"count"})
                     needs.devices[one] += group.count * pods
-            for labels, count in _placements(workload, pod_sets, number, manifests, placers):
+            for labels, count in _placements(workload, pod_sets, index, manifests, placers):
                 key = tuple(sorted(labels.items()))
                 needs.nodes[key] = needs.nodes.get(key, 0) + count
                 if len(needs.nodes) > MAX_NODES:
@@ -90,12 +90,12 @@ def _pools_for(needs: _Needs) -> Iterator[NodePool]:
         Devices.model_validate_json(one).model_copy(update={"count": min(count, MAX_DEVICES)})
         for one, count in needs.devices.items()
     )
-    for number, (key, count) in enumerate(needs.nodes.items(), 1):
+    for index, (key, count) in enumerate(needs.nodes.items(), 1):
         labels = dict(key)
         taints = (_RESERVED,) if any(str(value).startswith(_DOMAIN) for value in labels.values()) else ()
         with suppress(ValidationError):  # the API server will refuse that workload too, and say why
             yield NodePool(
-                name=f"fitted-{number}",
+                name=f"fitted-{index}",
                 count=math.ceil(count),
                 resources=resources,
                 labels=labels,
@@ -105,15 +105,14 @@ def _pools_for(needs: _Needs) -> Iterator[NodePool]:
 
 
 def _placements(
-    workload: Obj, pod_sets: Sequence[PodSet], number: int, manifests: Graph, placers: Sequence[ReplayHooks]
+    workload: Obj, pod_sets: Sequence[PodSet], index: int, manifests: Graph, placers: Sequence[ReplayHooks]
 ) -> Iterator[tuple[dict[str, str], float]]:
     """Labels, and how many nodes need them."""
     parts = [workload, *(each.template for each in pod_sets)]
     annotations = [pair for each in _values(parts, "annotations") for pair in (each or {}).items()]
     keys = {*_values(parts, "topologyKey"), *(v for k, v in annotations if k.endswith("exclusive-topology"))}
-    size = max([1, *(each.group_size for each in pod_sets)])
-    # One more than it needs, for the surge of a rolling update.
-    groups = min(math.ceil(sum(max(0, each.count) / max(1, each.group_size) for each in pod_sets)), MAX_NODES) + 1
+    groups, size = _groups(workload, pod_sets)
+    groups = min(groups, MAX_NODES) + 1  # for the surge of a rolling update
     apart = bool(keys) or any(_values(parts, "hostPort")) or any(_values(parts, "hostNetwork"))
     domains = groups if keys - {_HOSTNAME} else 1
     count = groups * size / (domains if apart else _PODS_A_NODE)
@@ -122,9 +121,23 @@ def _placements(
     for selector in dict.fromkeys(tuple(_selected(each.spec).items()) for each in pod_sets):
         for chosen in choices:
             for domain in range(domains):
-                place = f"{_DOMAIN}{number}-{domain}" if keys else "shared"
+                place = f"{_DOMAIN}{index}-{domain}" if keys else "shared"
                 topology = {key: place for key in (*keys, *levels) if key != _HOSTNAME}
                 yield topology | chosen | dict(selector), count
+
+
+def _groups(workload: Obj, pod_sets: Sequence[PodSet]) -> tuple[int, int]:
+    """How many there are that may each want a topology domain, and the pods in the largest."""
+    groups = math.ceil(sum(max(0, each.count) / max(1, each.group_size) for each in pod_sets))
+    # Pods that restart together can still be placed apart, a replica at a time.
+    replicated: Counter[Path] = Counter()
+    for each in pod_sets:
+        above = [each.path[:depth] for depth in range(len(each.path), 0, -1)] if each.path else []
+        replicated[next((path for path in above if number(workload, *path, "replicas")), each.path or ())] += each.count
+    replicas = {path: max(1, number(workload, *path, "replicas")) for path in replicated}
+    if sum(replicas.values()) > groups:
+        return sum(replicas.values()), max(math.ceil(pods / replicas[path]) for path, pods in replicated.items()) or 1
+    return groups, max([1, *(each.group_size for each in pod_sets)])
 
 
 def _selected(spec: Obj) -> dict[str, str]:
