@@ -37,5 +37,6 @@ ADDON = Component(
     kinds=(APPLICATION,),
     traces=_TRACES,
     install=Ref("gpurepro.addons.argocd.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.argocd.messages:MESSAGES"),
     causes=Ref("gpurepro.addons.argocd.causes:CAUSES"),
 )

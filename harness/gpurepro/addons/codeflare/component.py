@@ -12,5 +12,9 @@ _TRACES = Traces(
 )
 
 ADDON = Component(
-    name="codeflare", kinds=(APP_WRAPPER,), traces=_TRACES, install=Ref("gpurepro.addons.codeflare.install:INSTALLER")
+    name="codeflare",
+    kinds=(APP_WRAPPER,),
+    traces=_TRACES,
+    install=Ref("gpurepro.addons.codeflare.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.codeflare.messages:MESSAGES"),
 )

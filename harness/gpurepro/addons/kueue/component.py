@@ -61,6 +61,7 @@ ADDON = Component(
     kinds=(CLUSTER_QUEUE, LOCAL_QUEUE, FLAVOR, WORKLOAD, COHORT, WORKLOAD_PRIORITY, ADMISSION_CHECK, TOPOLOGY),
     traces=TRACES,
     install=Ref("gpurepro.addons.kueue.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.kueue.messages:MESSAGES"),
     causes=Ref("gpurepro.addons.kueue.causes:CAUSES"),
     replay=Ref("gpurepro.addons.kueue.replay:HOOKS"),
 )

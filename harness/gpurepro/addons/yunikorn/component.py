@@ -20,4 +20,5 @@ ADDON = Component(
     namespace="yunikorn",
     traces=_TRACES,
     install=Ref("gpurepro.addons.yunikorn.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.yunikorn.messages:MESSAGES"),
 )

@@ -1,0 +1,66 @@
+"""What Kubernetes' workload controllers say, and what any controller written in Go says as it fails."""
+
+from gpurepro.causes.fragments import advice
+from gpurepro.causes.fragments.grammar import KEY, NAME, Message, Q
+from gpurepro.causes.fragments.readings import Weight
+
+GRAMMARS = (
+    Message(
+        "progress",
+        rf"deployment {Q}{NAME}{Q} exceeded its progress deadline|ReplicaSet {Q}{NAME}{Q} has timed out progressing",
+        advice.ROLLOUT,
+        "Its new pods did not become available within its progress deadline.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
+        "backoff limit",
+        r"Job has reached the specified backoff limit",
+        advice.CONTAINER,
+        "Its pods failed more often than its backoffLimit allows.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
+        "finalizers remaining",
+        rf"Some content in the namespace has finalizers remaining: (?P<finalizer>{KEY})",
+        advice.FINALIZER,
+        "Its deletion waits for the finalizer {finalizer}.",
+    ),
+    Message(
+        "to sync",
+        r"failed to wait for \S{1,100} caches to sync",
+        advice.CONTROLLER,
+        "A controller exits, since it cannot list one of the kinds that it watches.",
+    ),
+    Message(
+        "leader",
+        r"[\"' ]leader election lost\"|\] \"?[lL]eaderelection lost|error: leader election lost",
+        advice.CONTROLLER,
+        "A controller exits, since it could not renew its lease.",
+    ),
+    Message(
+        "Observed a panic",
+        r"Observed a panic(?: in reconciler)?[:\"]",
+        advice.CONTROLLER,
+        "A controller panics as it reconciles.",
+    ),
+    Message(
+        "panic: runtime error",
+        r"panic: runtime error: .{0,4000}?(?:controller-runtime|k8s\.io/(?:client-go|apimachinery))",
+        advice.CONTROLLER,
+        "A controller panics.",
+    ),
+    Message(
+        "is forbidden",
+        rf"is forbidden: User {Q}system:serviceaccount:\S{{1,320}} cannot (?:list|watch) resource {Q}(?P<name>{KEY})",
+        advice.CONTROLLER,
+        "A controller may not list {name}, so it cannot start its work.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
+        "runtime_Semacquire",
+        r"sync\.runtime_(?:SemacquireRWMutexR|SemacquireRWMutex|SemacquireMutex)(?=[(+]0x)",
+        advice.CONTROLLER,
+        "Goroutines of a controller or scheduler wait for a lock.",
+        weight=Weight.SYMPTOM,
+    ),
+)

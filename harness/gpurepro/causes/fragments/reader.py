@@ -1,0 +1,143 @@
+"""From messages and rows to one explanation for each workload."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import count
+
+from gpurepro.causes.fragments import api_server, controllers, karpenter, kubelet, scheduler
+from gpurepro.causes.fragments.context import refined
+from gpurepro.causes.fragments.grammar import Messages, is_name
+from gpurepro.causes.fragments.owners import Owners
+from gpurepro.causes.fragments.readings import Reading, Weight
+from gpurepro.causes.fragments.recency import Recency
+from gpurepro.causes.fragments.stages import STAGES
+from gpurepro.causes.fragments.statements import named_in, statements_in
+from gpurepro.causes.fragments.states import read_states
+from gpurepro.causes.fragments.ticket import Ticket
+from gpurepro.causes.records import Explanation, Fact, Fix, Subject
+from gpurepro.causes.words import Cause
+from gpurepro.dump import Dump, LineFilter, mentioning
+from gpurepro.dump.cleaning import normalised
+from gpurepro.model import KnownKinds
+
+_KUBERNETES = Messages(
+    grammars=(*api_server.GRAMMARS, *scheduler.GRAMMARS, *karpenter.GRAMMARS, *kubelet.GRAMMARS, *controllers.GRAMMARS),
+    states=read_states,
+    refine=refined,
+)
+_MOST_EVIDENCE = 4
+_MOST_LOG_LINES = 20_000
+_LONGEST_TEXT = 1 << 16
+
+
+def keeping_messages(also: LineFilter, messages: Sequence[Messages] = ()) -> LineFilter:
+    """Keeps the log lines that `also` does, and any message among as many lines as a ticket may have.
+
+    There are too many grammars to try on a whole cluster's logs, which are history anyway. Use it for one read.
+    """
+    grammars = [grammar for each in (_KUBERNETES, *messages) for grammar in each.grammars]
+    counted = mentioning(*(phrase for each in messages for phrase in each.logged))
+    lines = count()
+
+    def keep(line: str) -> object:
+        if (verdict := also(line)) or next(lines) >= _MOST_LOG_LINES:
+            return verdict
+        likely = [each for each in grammars if each.phrase in line]
+        text = normalised(line[:_LONGEST_TEXT]) if likely else ""
+        return next((each.phrase for each in likely if any(each.read(text))), None) or counted(line)
+
+    return keep
+
+
+def read_message(text: str, messages: Sequence[Messages] = ()) -> Explanation | None:
+    """What one message says, of no subject. Its evidence has no place."""
+    readings = [reading for _, reading in _readings(" ".join(text.split()), (_KUBERNETES, *messages))]
+    return _explanation(Subject(), readings[0]) if readings else None
+
+
+def from_fragments(dump: Dump, kinds: KnownKinds, messages: Sequence[Messages] = ()) -> list[Explanation]:
+    """The best first. A kind that the dump surveys is left to its objects."""
+    ticket, everyone = Ticket(dump, kinds), (_KUBERNETES, *messages)
+    readings = [*_standing(ticket, everyone), *(reading for each in everyone for reading in each.states(ticket))]
+    for each in everyone:
+        # Thousands of like pods give like readings.
+        better = lru_cache(maxsize=None)(lambda reading, refine=each.refine: refine(ticket, reading))
+        readings = list(map(better, readings))
+    owners = Owners(ticket, messages)
+    return [_explanation(*each) for each in _one_each(sorted(readings, key=lambda each: each.rank), owners)]
+
+
+@lru_cache(maxsize=4096)
+def _readings(text: str, everyone: tuple[Messages, ...]) -> list[tuple[Messages, Reading]]:
+    """The best first. Of two with one cause the earlier grammar's, which is the more particular."""
+    found: dict[tuple[Cause, Weight], tuple[Messages, Reading]] = {}
+    text = text[:_LONGEST_TEXT]
+    for messages in everyone:
+        for read in dict.fromkeys(each.read for each in messages.grammars if each.phrase in text):
+            for reading in read(text):
+                found.setdefault((reading.cause, reading.weight), (messages, reading))
+    return sorted(found.values(), key=lambda each: each[1].rank)
+
+
+def _standing(ticket: Ticket, everyone: tuple[Messages, ...]) -> Iterator[Reading]:
+    recency = Recency(ticket)
+    for statement in statements_in(ticket):
+        readings = _readings(statement.text, everyone)
+        about = statement.about
+        if readings and not about.name and (named := named_in(statement.text, ticket)).name:
+            about = named
+        for messages, plain in readings:
+            evidence = tuple(f"{statement.place}: {each}" for each in plain.evidence)
+            reading = replace(plain, about=plain.about if plain.about.name else about, evidence=evidence)
+            if not recency.is_over(statement, reading, (*STAGES, *messages.stages)):
+                yield reading
+
+
+def _one_each(readings: Sequence[Reading], owners: Owners) -> list[tuple[Subject, Reading]]:
+    """The readings come best first. One that names no workload is taken to tell of the same trouble as the others."""
+    owned = [(owners.workload_of(each.about), each) for each in readings]
+    chosen: dict[tuple[str, str, str], tuple[Subject, Reading]] = {}
+    for workload, reading in owned:
+        if not workload.name and chosen:
+            continue
+        if not workload.name:
+            alike = {(w.kind, w.name): w for w, each in owned if w.name and each.cause is reading.cause}
+            sole = next(iter(alike.values())) if len(alike) == 1 else owners.sole_workload()
+            if sole and sole.name and (reading.about.name == "" or len(alike) == 1):
+                workload = sole
+        elif chosen and reading.weight is Weight.SYMPTOM and readings[0].weight is not Weight.SYMPTOM:
+            continue
+        if not any((workload.kind, each, workload.name) in chosen for each in ("", workload.namespace)):
+            chosen[workload.kind, workload.namespace, workload.name] = (workload, reading)
+    if len(chosen) == 1:
+        [(workload, best)] = chosen.values()
+        lines = (*best.evidence, *(line for each in readings if each.cause is best.cause for line in each.evidence))
+        # A part of an object is in the text too, so one line of a file can be read twice.
+        by_place: dict[str, str] = {}
+        for line in lines:
+            by_place.setdefault(line.partition(": ")[0], line)
+        return [(workload, replace(best, evidence=tuple(by_place.values())))]
+    return list(chosen.values())
+
+
+def _explanation(subject: Subject, reading: Reading) -> Explanation:
+    about = reading.about
+    namespace = subject.namespace or about.namespace
+    is_placed = is_name(namespace)
+    ask = reading.ask.replace("{scope}", f"-n {namespace}" if is_placed else "-A")
+    pod = next((each for each in (about, reading.where) if each and each.kind == "Pod" and is_name(each.name)), None)
+    if pod:
+        ask = ask.replace(" POD ", f" {pod.name} {f'-n {namespace} ' * is_placed}")
+    facts = [Fact("seen on", str(about))] if about.name and about.name != subject.name else []
+    return Explanation(
+        subject,
+        reading.cause,
+        reading.confidence,
+        reading.summary,
+        facts=(*facts, Fact("not settled", reading.unsettled)),
+        evidence=reading.evidence[:_MOST_EVIDENCE],
+        fixes=(Fix(reading.fix),),
+        ask=ask,
+        where=reading.where,
+    )

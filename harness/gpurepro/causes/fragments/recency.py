@@ -1,0 +1,103 @@
+"""Whether a message still holds. An old one is not a cause."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from gpurepro.causes.fragments.grammar import Stage
+from gpurepro.causes.fragments.readings import Reading
+from gpurepro.causes.fragments.stages import REFUSALS, STEADY_SECONDS
+from gpurepro.causes.fragments.statements import Statement
+from gpurepro.causes.fragments.ticket import Ticket, seconds
+from gpurepro.causes.records import Subject
+from gpurepro.dump import Event
+from gpurepro.model.fields import moment
+from gpurepro.objects import uid_of
+
+# No controller's back-off is longer than 1,000 s, so among a cluster's events one that still held would be as recent.
+_STALE_SECONDS = 1200
+# Events with no object's name are of one object while they are this close together.
+_LINES_APART = 4
+
+_Moment = tuple[float, int]
+
+
+class Recency:
+    def __init__(self, ticket: Ticket) -> None:
+        self._ticket = ticket
+        self._thread: dict[int, object] = {}
+        self._moment: dict[int, _Moment] = {}
+        self._latest: dict[object, dict[str, _Moment]] = defaultdict(dict)
+        self._all_past: dict[Stage, bool] = {}
+        self._index(each for each in ticket.dump.events if not ticket.surveys(each.kind))
+        stamps = (each.last_seen for each in ticket.dump.events if each.last_seen[4:5] == "-")
+        self._now = moment(max(stamps, default="")) or 0
+
+    def is_over(self, statement: Statement, reading: Reading, stages: Iterable[Stage]) -> bool:
+        about, event = reading.about, statement.event
+        stages = [each for each in stages if reading.cause in each.causes]
+        if statement.found:
+            found = statement.found
+            return any(each.kind in (found.kind, about.kind) and each.object_is_past(found.obj) for each in stages)
+        if not event and reading.cause in REFUSALS:
+            # What was refused left nothing behind, and an earlier version of the object may well be running.
+            return False
+        if any(self._ticket.surveys(each.kind) and about.kind in ("", each.kind) for each in stages):
+            return True
+        if event and (self._is_superseded(event, stages) or self._is_of_a_namesake(event, about)):
+            return True
+        return any(self._is_past(each, about, event) for each in stages if about.kind in ("", each.kind))
+
+    def _is_superseded(self, event: Event, stages: Iterable[Stage]) -> bool:
+        own, latest = self._moment[id(event)], self._latest[self._thread[id(event)]]
+        if not self._ticket.is_pasted and self._age(event) > _STALE_SECONDS:
+            return True
+        # A scheduler gives all its reasons each time, where other programs give one after another.
+        if event.reason in ("FailedScheduling", "Pending") and latest[event.reason + event.source][0] > own[0]:
+            return True
+        return any(latest.get(reason, own) > own for each in stages for reason in each.ended_by)
+
+    def _is_of_a_namesake(self, event: Event, about: Subject) -> bool:
+        found = self._ticket.found(about)
+        return bool(found and event.uid and uid_of(found.obj) not in ("", event.uid))
+
+    def _is_past(self, stage: Stage, about: Subject, event: Event | None) -> bool:
+        found, row = self._ticket.found(about), self._ticket.row(about)
+        if found and (is_past := stage.object_is_past(found.obj)) is not None:
+            return is_past
+        if row:
+            return stage.row_is_past(row)
+        # Those that are shown may be the ones that hold what it needs, so they do not outweigh a fresh event.
+        is_fresh = event and 0 < seconds(event.last_seen) <= STEADY_SECONDS
+        return not is_fresh and not about.name and self._are_all_past(stage)
+
+    def _are_all_past(self, stage: Stage) -> bool:
+        if stage not in self._all_past:
+            ticket = self._ticket
+            shown = [stage.row_is_past(row) for row in ticket.rows(stage.kind) if not ticket.is_system(row)]
+            told = (stage.object_is_past(each.obj) for each in ticket.of_kind(stage.kind))
+            shown += [each for each in told if each is not None]
+            self._all_past[stage] = bool(shown) and all(shown)
+        return self._all_past[stage]
+
+    def _age(self, event: Event) -> float:
+        then = moment(event.last_seen) or 0
+        return self._now - then if then > 0 else -then
+
+    def _index(self, events: Iterable[Event]) -> None:
+        previous, unnamed = None, 0
+        for position, event in enumerate(events):
+            if not _is_next_to(previous, event):
+                unnamed += 1
+            previous = event
+            thread = self._thread[id(event)] = (event.kind, event.namespace, event.name) if event.name else unnamed
+            # Old releases print `<unknown>` for the scheduler's events, which come before the kubelet's.
+            when = moment(event.last_seen)
+            own = self._moment[id(event)] = (float("-inf") if when is None else when, position)
+            for reason in (event.reason, event.reason + event.source):
+                self._latest[thread][reason] = max(own, self._latest[thread].get(reason, own))
+
+
+def _is_next_to(previous: Event | None, event: Event) -> bool:
+    if not previous or previous.place.file != event.place.file:
+        return False
+    return (event.place.line or 0) - (previous.place.line or 0) <= _LINES_APART

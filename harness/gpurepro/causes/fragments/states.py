@@ -1,0 +1,175 @@
+"""What tables and parts of objects show with no message: a pod's status, a finalizer, a state left blank."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gpurepro.causes.fragments import advice
+from gpurepro.causes.fragments.grammar import KEY, Advice
+from gpurepro.causes.fragments.readings import Reading, Weight
+from gpurepro.causes.fragments.stages import STEADY_SECONDS, row_is_well
+from gpurepro.causes.fragments.ticket import CONTROLLER, Ticket, cite, cite_row, seconds, subject_of
+from gpurepro.causes.records import Subject
+from gpurepro.dump import Found, Row
+from gpurepro.model.fields import items, word
+from gpurepro.objects import condition, dig, is_deleting, is_true
+
+_STATED, _SYMPTOM = Weight.STATED, Weight.SYMPTOM
+# The reasons that kubectl prints as a pod's status.
+_STATUSES: tuple[tuple[str, Advice, Weight, str], ...] = (
+    (
+        "ErrImagePull|ImagePullBackOff|InvalidImageName|ErrImageNeverPull|ImageInspectError|RegistryUnavailable",
+        advice.IMAGE,
+        _STATED,
+        "The kubelet cannot pull its image",
+    ),
+    (
+        rf"UnexpectedAdmissionError|TopologyAffinityError|SMTAlignmentError|OutOf{KEY}",
+        advice.ADMISSION,
+        _STATED,
+        "The kubelet refused it its devices, CPUs or memory",
+    ),
+    ("OOMKilled", advice.CONTAINER, _STATED, "Its container was killed for using more memory than its limit"),
+    ("CrashLoopBackOff", advice.CONTAINER, _STATED, "Its container keeps exiting"),
+    (
+        "RunContainerError|CreateContainerError|StartError|ContainerCannotRun|PostStartHookError",
+        advice.CONTAINER,
+        _STATED,
+        "The runtime cannot start its container",
+    ),
+    ("Error", advice.CONTAINER, _SYMPTOM, "Its container exited with an error"),
+    ("CreateContainerConfigError", advice.REFERENCE, _SYMPTOM, "Its container may name a missing Secret or ConfigMap"),
+    ("NodeAffinity", advice.SELECTOR, _SYMPTOM, "The kubelet refused it, since the node lacked its labels"),
+    ("Evicted|Preempting", advice.EVICTED, _SYMPTOM, "The kubelet evicted it"),
+    ("NodeLost|Unknown|NodeShutdown", advice.NODE, _SYMPTOM, "Its node stopped answering"),
+)
+_FAILED_ATTEMPT = ("Error", "Evicted", "OOMKilled")
+_LOCK = re.compile(r"sync\.(?:runtime_Semacquire(?:RW)?Mutex|\(\*(?:RW)?Mutex\)\.R?Lock)")
+_OWN_SCHEDULER = ("", "default-scheduler")
+
+
+def read_states(ticket: Ticket) -> Iterator[Reading]:
+    yield from _pod_rows(ticket)
+    yield from _other_rows(ticket)
+    yield from _untouched_workloads(ticket)
+    yield from _locked_goroutines(ticket)
+    for found in ticket.objects:
+        yield from (replace(each, about=Subject.of(found.obj)) for each in _of_object(found))
+
+
+def _of_status(status: str, evidence: str) -> Iterator[Reading]:
+    status = status.removeprefix("Init:")
+    for pattern, guidance, weight, summary in _STATUSES:
+        if re.fullmatch(pattern, status):
+            yield guidance.reading(f"{summary}: {status}.", evidence, weight=weight)
+
+
+def _pod_rows(ticket: Ticket) -> Iterator[Reading]:
+    lost = {row.name: row for row in ticket.rows("Node") if row["STATUS"].startswith(("NotReady", "Unknown"))}
+    replaced = {_stem(row) for row in ticket.rows("Pod") if row["STATUS"] in ("Running", "Completed")}
+    for row in ticket.rows("Pod"):
+        status, evidence = row["STATUS"], cite_row(row, "READY", "STATUS")
+        if status == "Completed" or (status in _FAILED_ATTEMPT and _stem(row) in replaced):
+            continue
+        readings = list(_of_status(status, evidence))
+        if node := lost.get(row["NODE"]):
+            summary = f"Its node {node.name} is not ready."
+            reading = advice.NODE.reading(summary, evidence, cite_row(node, "STATUS"))
+            readings = [replace(reading, where=subject_of("Node", node))]
+        elif status == "Terminating" and lost and not row["NODE"]:
+            nodes = (cite_row(each, "STATUS") for each in lost.values())
+            summary = "Its pod is being deleted, and may be on a node that is not ready."
+            readings = [advice.NODE.reading(summary, evidence, next(nodes), weight=_SYMPTOM)]
+        elif status == "Terminating" and _stem(row) not in replaced:
+            summary = "Its pod is being deleted, and a finalizer may be holding it."
+            readings = [advice.FINALIZER.reading(summary, evidence, weight=_SYMPTOM)]
+        elif status == "Running" and not row_is_well(row) and _keeps_failing(row):
+            summary = "Its container restarts, or does not become ready."
+            readings = [advice.CONTAINER.reading(summary, cite_row(row, "READY", "RESTARTS"), weight=_SYMPTOM)]
+        yield from (replace(each, about=subject_of("Pod", row)) for each in readings)
+
+
+def _stem(row: Row) -> tuple[str, str]:
+    return row["NAMESPACE"], row.name.rpartition("-")[0]
+
+
+def _keeps_failing(row: Row) -> bool:
+    """A model server can take many minutes to become ready, and any pod may restart once."""
+    restarts = row["RESTARTS"].partition(" ")[0]
+    return restarts not in ("", "0", "1", "2") or (row["READY"].startswith("0/") and seconds(row["AGE"]) > 3600)
+
+
+def _other_rows(ticket: Ticket) -> Iterator[Reading]:
+    """Each of these is ordinary by itself, so it counts only beside what it would hold up."""
+    if any(row["STATUS"] == "Pending" for row in ticket.rows("Pod")):
+        for kind, column, guidance in (
+            ("PersistentVolumeClaim", "STATUS", advice.VOLUME),
+            ("ResourceClaim", "STATE", advice.CLAIM),
+        ):
+            for row in ticket.rows(kind):
+                if row[column].lower() == "pending":
+                    summary = f"The {kind} {row.name} is pending."
+                    yield guidance.reading(summary, cite_row(row, column), weight=_SYMPTOM)
+    if any("SchedulingDisabled" in row["STATUS"] for row in ticket.rows("Node")):
+        for row in ticket.rows("PodDisruptionBudget"):
+            if row["ALLOWED DISRUPTIONS"] == "0":
+                summary = f"A node is cordoned, and the PodDisruptionBudget {row.name} allows no eviction."
+                yield advice.BUDGET.reading(summary, cite_row(row, "ALLOWED DISRUPTIONS"), weight=_SYMPTOM)
+    for row in ticket.rows("Deployment"):
+        if CONTROLLER.search(row.name) and row["READY"].startswith("0/") and seconds(row["AGE"]) > STEADY_SECONDS:
+            summary = f"The controller {row.name} has no pod that is ready."
+            yield advice.CONTROLLER.reading(summary, cite_row(row, "READY"), weight=_SYMPTOM)
+    for kind in ("Namespace", "PersistentVolumeClaim"):
+        for row in ticket.rows(kind):
+            if row["STATUS"] == "Terminating":
+                summary = f"The {kind} {row.name} is being deleted, and a finalizer may be holding it."
+                yield advice.FINALIZER.reading(summary, cite_row(row, "STATUS"), weight=_SYMPTOM)
+
+
+def _untouched_workloads(ticket: Ticket) -> Iterator[Reading]:
+    """An operator fills in the state of what it takes up within seconds."""
+    built_in = {"Pod", "Job"}
+    for kind in dict.fromkeys(each.kind for each in ticket.tables if each.kind not in built_in):
+        for row in ticket.rows(kind):
+            is_blank = "STATE" in row.cells and not any(
+                row[e] for e in row.cells if e not in ("NAMESPACE", "NAME", "AGE")
+            )
+            if is_blank and seconds(row["AGE"]) >= 60:
+                summary = f"No controller has given it a state in {row['AGE']}."
+                reading = advice.CONTROLLER.reading(summary, cite_row(row, "AGE"), weight=_SYMPTOM)
+                yield replace(reading, about=subject_of(kind, row))
+
+
+def _locked_goroutines(ticket: Ticket) -> Iterator[Reading]:
+    """Go notes a wait only once it has lasted a minute, and a profile never does."""
+    for dump in ticket.dump.goroutine_dumps:
+        waiting = [each for each in dump.goroutines if any(map(_LOCK.match, each.frames[:3]))]
+        if minutes := max((each.minutes for each in waiting), default=0):
+            summary = f"A controller or scheduler is hung: its goroutines have waited {minutes} min for a lock."
+            yield advice.CONTROLLER.reading(summary, f"{waiting[0].place}: a goroutine waits for a lock")
+        elif ticket.is_pasted and len(waiting) > 1:
+            summary = "Goroutines of a controller or scheduler wait for a lock."
+            yield advice.CONTROLLER.reading(summary, f"{waiting[0].place}: waits for a lock", weight=_SYMPTOM)
+
+
+def _of_object(found: Found) -> Iterator[Reading]:
+    obj = found.obj
+    finalizers = dig(obj, "metadata", "finalizers")
+    if is_deleting(obj) and finalizers:
+        first = word(finalizers, 0) if isinstance(finalizers, list) else str(finalizers)
+        name = first if re.fullmatch(KEY, first) else "that it has"
+        yield advice.FINALIZER.reading(f"Its deletion waits for the finalizer {name}.", cite(found, "is being deleted"))
+    if found.kind != "Pod" or is_true(obj, "Ready") or word(obj, "status", "phase") == "Succeeded":
+        return
+    containers = (*items(obj, "status", "initContainerStatuses"), *items(obj, "status", "containerStatuses"))
+    reasons = [word(obj, "status", "reason")]
+    for each in (each for each in containers if not each.get("ready")):
+        reasons += [word(each, state, "terminated", "reason") for state in ("lastState", "state")]
+        reasons.append(word(each, "state", "waiting", "reason"))
+    for reason in reasons:
+        if re.fullmatch(KEY, reason):
+            yield from _of_status(reason, cite(found, f"has the reason {reason}"))
+    is_unseen = word(obj, "status", "phase") == "Pending" and not condition(obj, "PodScheduled")
+    if is_unseen and not word(obj, "spec", "nodeName") and word(obj, "spec", "schedulerName") not in _OWN_SCHEDULER:
+        summary = "The scheduler that it names has not looked at it."
+        yield advice.CONTROLLER.reading(summary, cite(found, "has no PodScheduled condition"), weight=_SYMPTOM)
