@@ -13,6 +13,7 @@ from gpurepro.install.base import Installer
 from gpurepro.install.order import in_order
 from gpurepro.model import Component, KnownKinds, Ref
 from gpurepro.stack import KUBERNETES
+from gpurepro.stack.addon_names import AddonNames
 
 GROUP = "gpurepro.components"
 
@@ -36,7 +37,8 @@ def known_kinds() -> KnownKinds:
 
 def addon_names() -> list[str]:
     """What a stack may name. A broken one is among them, so that such a stack is told why it cannot run."""
-    return sorted([*(name for name, each in components().items() if each.install), *_found().broken])
+    usable = [name for name, each in components().items() if each.install]
+    return AddonNames([*usable, *_found().broken], components().keys() - usable)
 
 
 def installer_of(name: str) -> Installer:

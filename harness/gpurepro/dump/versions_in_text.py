@@ -100,6 +100,7 @@ class VersionPatterns:
             re.IGNORECASE,
         )
         self._by_image = {_known_by(image, each): each.name for each in self.components for image in each.images}
+        self._by_tag = {tag: (e.name, release) for e in self.components for tag, release in e.traces.tags.items()}
         prefixes = "|".join(each.traces.tag_prefix for each in self.components if each.traces.tag_prefix)
         image = rf"(?<![\w-])({'|'.join(map(re.escape, self._by_image))})"
         self._image = re.compile(rf"{image}(?=[:@]|$)")
@@ -127,6 +128,8 @@ class VersionPatterns:
 
     def of_image(self, image: str) -> tuple[str, str] | None:
         """The component that an image is, and its version."""
+        if release := self._by_tag.get(image.partition("@")[0].rpartition(":")[2]):
+            return release if release[0] == self.component_of(image) else None
         match = self._tagged.search(image[:500])
         return (self._by_image[match[1]], match[2]) if match else None
 

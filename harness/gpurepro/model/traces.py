@@ -42,8 +42,10 @@ class Traces:
     """The range of its own numbers, which keeps out those of charts and vendors' operators: `<1.0`."""
     tag_prefix: str = ""
     """A pattern for what its images' tags have before the version."""
+    tags: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The release of each image tag that is no version."""
     chart: str = ""
-    """Its Helm chart's name, if that is not its own. Such a chart is taken to have its own numbering too."""
+    """Its Helm chart's name, if that is not its own. Its number then says nothing: only its app version counts."""
     logged: str = ""
     """A pattern for the line with its version that it logs as it starts."""
     reported: str = ""

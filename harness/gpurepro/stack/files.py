@@ -9,9 +9,10 @@ from pydantic import ValidationError
 
 from gpurepro.errors import BadInput
 from gpurepro.paths import CLUSTERS
+from gpurepro.stack.addon_names import refusal
 from gpurepro.stack.explaining import explained, line_note
 from gpurepro.stack.model import Stack
-from gpurepro.text import read_text, unknown
+from gpurepro.text import read_text
 from gpurepro.yamlfile import Source, parse_typed
 
 
@@ -39,7 +40,7 @@ def build_stack(
     named = data.get("addons")
     for name in named if isinstance(named, dict) else ():
         if addons is not None and name not in addons:
-            cause = unknown("add-on", name[:80], addons)
+            cause = refusal("add-on", name[:80], addons)
             raise BadInput(f"{origin}: addons: {cause}{line_note(('addons', name), data, source)}")
     try:
         return _anchored(Stack.model_validate(data), origin, folder)

@@ -7,10 +7,10 @@ from typing import Any
 
 from gpurepro.errors import BadInput
 from gpurepro.objects import merged
+from gpurepro.stack.addon_names import refusal
 from gpurepro.stack.files import build_stack
 from gpurepro.stack.model import KUBERNETES, Stack
 from gpurepro.stack.values import MAX_SETTING_DEPTH
-from gpurepro.text import unknown
 from gpurepro.yamlfile import keeping_spelling, parse_typed
 
 Settings = Mapping[str, Any]
@@ -33,7 +33,7 @@ def parse_settings(assignments: Iterable[str], addons: Collection[str], flag: st
             raise BadInput(f"{origin}: nested deeper than the limit of {MAX_SETTING_DEPTH} levels")
         component = component_of(key)
         if component != KUBERNETES and component not in addons:
-            raise BadInput(f"{origin}: {unknown('component', component, [KUBERNETES, *addons])}")
+            raise BadInput(f"{origin}: {refusal('component', component, addons, KUBERNETES)}")
         if key in (component, f"{component}.version"):
             settings[component] = value
         else:

@@ -1,7 +1,7 @@
 """What JobSet is known by, and how a JobSet is read."""
 
 from gpurepro.addons.jobset.builders import KIND, job_set
-from gpurepro.model import Component, Graph, PodSet, Ref, State, WorkloadType
+from gpurepro.model import Component, Graph, PodSet, Ref, Shape, State, Traces, WorkloadType
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kubernetes_workloads import job_pod_count
 from gpurepro.objects import Obj, dig, is_deleting, is_true
@@ -62,10 +62,16 @@ JOB_SET = WorkloadType(
     kind=KIND, pod_sets=pod_sets, state=_state, sample=lambda name: job_set(name, pods_each=1, gpus=1), suspend=_SUSPEND
 )
 
+_TRACES = Traces(
+    called="jobset", releases=">=0.1,<1", shapes=(Shape(KIND, ("spec.replicatedJobs",)),), lists=("replicatedJobs",)
+)
+
 ADDON = Component(
     name="jobset",
     images=("registry.k8s.io/jobset/jobset", "us-central1-docker.pkg.dev/k8s-staging-images/jobset/jobset"),
     namespace="jobset-system",
     workloads=(JOB_SET,),
+    traces=_TRACES,
     install=Ref("gpurepro.addons.jobset.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.jobset.messages:MESSAGES"),
 )

@@ -1,7 +1,7 @@
 """What KubeRay is known by, and how its kinds are read."""
 
 from gpurepro.addons.kuberay.builders import RAY_CLUSTER, RAY_JOB, RAY_SERVICE, ray_cluster, ray_job, ray_service
-from gpurepro.model import EACH, Component, Graph, PodSet, Ref, State, WorkloadType
+from gpurepro.model import EACH, Component, Graph, PodSet, Ref, Shape, State, Traces, WorkloadType
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.workload import Path
 from gpurepro.objects import Obj, condition, dig, is_deleting, is_true
@@ -110,10 +110,26 @@ WORKLOADS = (
     ),
 )
 
+_TRACES = Traces(
+    called=r"kuberay(?:[ -]operator)?",
+    mentioned=r"kuberay|\bray ?(?:cluster|job|service)",
+    releases=">=0.1,<2",
+    chart="kuberay-operator",
+    shapes=(
+        Shape(RAY_CLUSTER, ("spec.headGroupSpec",), columns=(("DESIRED WORKERS",),)),
+        Shape(RAY_JOB, ("spec.rayClusterSpec", "status.jobDeploymentStatus"), columns=(("DEPLOYMENT STATUS",),)),
+        Shape(RAY_SERVICE, ("spec.rayClusterConfig",), columns=(("NUM SERVE ENDPOINTS",),)),
+    ),
+    lists=("workerGroupSpecs",),
+    titles=("DESIRED WORKERS", "AVAILABLE WORKERS", "JOB STATUS", "DEPLOYMENT STATUS", "NUM SERVE ENDPOINTS"),
+)
+
 ADDON = Component(
     name="kuberay",
     images=("quay.io/kuberay/operator", "docker.io/kuberay/operator"),
     namespace="ray-system",
     workloads=WORKLOADS,
+    traces=_TRACES,
     install=Ref("gpurepro.addons.kuberay.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.kuberay.messages:MESSAGES"),
 )

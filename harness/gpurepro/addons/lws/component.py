@@ -44,4 +44,5 @@ ADDON = Component(
     workloads=(LEADER_WORKER_SET,),
     traces=TRACES,
     install=Ref("gpurepro.addons.lws.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.lws.messages:MESSAGES"),
 )

@@ -2,7 +2,7 @@
 
 from gpurepro.addons.trainer.builders import CLUSTER_RUNTIME, NODE, RUNTIME, TRAIN_JOB, train_job
 from gpurepro.addons.trainer.pod_sets import pod_sets
-from gpurepro.model import Component, Ref, State, WorkloadType
+from gpurepro.model import Component, Ref, Shape, State, Traces, WorkloadType
 from gpurepro.model.builders import GPU_TOLERATION
 from gpurepro.model.fields import items, number
 from gpurepro.objects import Obj, dig, is_deleting, is_true
@@ -31,11 +31,15 @@ def _sample(name: str) -> Obj:
     return job
 
 
+_TRACES = Traces(called="kubeflow[ -]trainer", releases=">=2,<3", shapes=(Shape(TRAIN_JOB, ("spec.runtimeRef",)),))
+
 ADDON = Component(
     name="trainer",
     images=("ghcr.io/kubeflow/trainer/trainer-controller-manager",),
     namespace="kubeflow-system",
     kinds=(RUNTIME, CLUSTER_RUNTIME),
     workloads=(WorkloadType(kind=TRAIN_JOB, pod_sets=pod_sets, state=_state, sample=_sample, suspend=_SUSPEND),),
+    traces=_TRACES,
     install=Ref("gpurepro.addons.trainer.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.trainer.messages:MESSAGES"),
 )

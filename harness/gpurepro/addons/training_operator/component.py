@@ -1,7 +1,7 @@
 """What the training operator is known by, and how its kinds are read."""
 
 from gpurepro.addons.training_operator.builders import FRAMEWORKS, Framework, training_job
-from gpurepro.model import Component, Graph, PodSet, Ref, State, WorkloadType
+from gpurepro.model import Component, Graph, PodSet, Ref, Shape, State, Traces, WorkloadType
 from gpurepro.model.fields import mapping, number
 from gpurepro.objects import Obj, dig, is_deleting, is_true
 
@@ -62,10 +62,19 @@ def _counted(job: Obj, role: str, phase: str) -> int:
     return sum(number(status, phase) for name, status in statuses.items() if str(name).lower() == str(role).lower())
 
 
+_TRACES = Traces(
+    called="training[ -]operator",
+    releases=">=1,<2",
+    tags={image.rpartition(":")[2]: release for release, image in RELEASE_IMAGES.items()},
+    shapes=tuple(Shape(each.kind, (f"spec.{each.roles_field}",)) for each in FRAMEWORKS),
+)
+
 ADDON = Component(
     name="training-operator",
     images=(_GHCR, _HUB),
     namespace="kubeflow",
     workloads=tuple(map(_workload_type, FRAMEWORKS)),
+    traces=_TRACES,
     install=Ref("gpurepro.addons.training_operator.install:INSTALLER"),
+    messages=Ref("gpurepro.addons.training_operator.messages:MESSAGES"),
 )

@@ -1,8 +1,8 @@
 """How a program's messages are declared, and `Messages`, which is all that a component declares of its own."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import filterfalse, islice
 from typing import Protocol
@@ -66,6 +66,7 @@ class Message:
     weight: Weight = Weight.STATED
     is_guess: bool = False
     """Another cause gives the same words."""
+    instead_of: Cause | None = None
 
     def read(self, text: str) -> Iterator[Reading]:
         for match in islice(filterfalse(is_denied, self._compiled.finditer(text)), _MOST_MATCHES):
@@ -73,7 +74,7 @@ class Message:
             summary = " ".join(self.summary.format_map(groups).split()).replace(" .", ".")
             where = Subject(self.where, name=groups["name"]) if self.where and groups["name"] else None
             reading = self.advice.reading(summary, quotation(match), weight=self.weight, is_guess=self.is_guess)
-            yield replace(reading, where=where)
+            yield replace(reading, where=where, instead_of=self.instead_of)
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
@@ -113,8 +114,10 @@ class Messages:
     """Phrases of the log lines that `states` reads."""
     refine: Callable[[Ticket, Reading], Reading] = lambda _, reading: reading
     """The reading, or a better one in the light of the rest of the ticket."""
+    owner_labels: Mapping[str, str] = field(default_factory=dict)
+    """Labels that name an object's workload, each with that workload's kind."""
     owner: Callable[[Ticket, Subject], Subject | None] = lambda *_: None
-    """The owner of an object, where its name or labels tell."""
+    """The owner of an object, where its name tells."""
 
 
 def is_denied(match: re.Match[str]) -> bool:

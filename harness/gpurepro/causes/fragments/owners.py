@@ -1,7 +1,9 @@
 """The workload that its owner wrote, where a ticket says or its generated names show."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from gpurepro.causes.fragments.grammar import Messages
 from gpurepro.causes.fragments.stages import row_is_well
@@ -16,13 +18,16 @@ _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
 _OF_A_REPLICA_SET = re.compile(r"(.+)-([4-9bcdf]{8,10})")
 _OF_A_DEPLOYMENT = re.compile(rf"{_OF_A_REPLICA_SET.pattern}-{_RANDOM}{{5}}")
 _SUFFIXES = {
-    "Job": re.compile(rf"(.+?)(?:-\d{{1,6}})?-{_RANDOM}{{5}}"),
-    "DaemonSet": re.compile(rf"(.+)-{_RANDOM}{{5}}"),
-    "StatefulSet": re.compile(r"(.+)-\d{1,6}"),
+    "Job": rf"(?:-\d{{1,6}})?-{_RANDOM}{{5}}",
+    "CronJob": rf"-\d{{8}}-{_RANDOM}{{5}}",
+    "DaemonSet": rf"-{_RANDOM}{{5}}",
+    "StatefulSet": r"-\d{1,6}",
+    **dict.fromkeys(("Pod", "Deployment", "ReplicaSet"), "(?!)"),
 }
-# An operator's pods: a role, and then an index or a random part.
-_OF_AN_OPERATOR = re.compile(rf"(.+)-[a-z]+-(?:\d{{1,6}}|{_RANDOM}{{5}})")
-_JOB_LABELS = ("batch.kubernetes.io/job-name", "job-name")
+# What an operator puts after its workload's name: a role or a group, and then an index or a random part.
+_GENERATED_END = re.compile(rf"-(?:\d{{1,6}}|{_RANDOM}{{5}})$")
+_MOST_ADDED_PARTS = 5
+_JOB_LABELS = {"batch.kubernetes.io/job-name": "Job", "job-name": "Job"}
 _MOST_OWNERS = 6
 
 
@@ -65,19 +70,37 @@ class Owners:
             for each in ticket.of_kind(*self._workload_kinds)
             if ticket.kinds.state_of(each.obj) not in (State.RUNNING, State.SUCCEEDED)
         ]
+        for stage in (stage for each in self._messages for stage in each.stages if stage.kind not in ("Pod", "Job")):
+            shown += [subject_of(stage.kind, row) for row in ticket.rows(stage.kind) if not stage.row_is_past(row)]
         workloads = {(each.kind, each.name): each for each in map(self.workload_of, shown)}
         return next(iter(workloads.values())) if len(workloads) == 1 else None
 
     def _owner(self, subject: Subject) -> Subject | None:
         if found := self._ticket.found(subject):
             subject = Subject(subject.kind, subject.namespace or found.namespace, subject.name)
-            for each in items(found.obj, "metadata", "ownerReferences")[:1]:
-                return Subject(word(each, "kind"), subject.namespace, word(each, "name"))
             labels = mapping(found.obj, "metadata", "labels")
-            if subject.kind == "Pod" and (job := next(filter(None, (word(labels, e) for e in _JOB_LABELS)), "")):
-                return Subject("Job", subject.namespace, job)
-        told = (each.owner(self._ticket, subject) for each in self._messages)
-        return next(filter(None, told), None) or next(iter(self._by_name(subject)), None)
+            marks = [*(mark for each in self._messages for mark in each.owner_labels.items()), *_JOB_LABELS.items()]
+            owners = [(kind, word(labels, label)) for label, kind in marks]
+            owners += [(word(e, "kind"), word(e, "name")) for e in items(found.obj, "metadata", "ownerReferences")]
+            for kind, name in owners:
+                if name and kind not in (subject.kind, "Node"):
+                    return Subject(kind, subject.namespace, name)
+        return self._told_by_a_component(subject) or next(iter(self._by_name(subject)), None)
+
+    def _told_by_a_component(self, subject: Subject) -> Subject | None:
+        return next(filter(None, (each.owner(self._ticket, subject) for each in self._messages)), None)
+
+    @cached_property
+    def _shown(self) -> dict[str, list[Subject]]:
+        """By name, the workloads that the ticket has, or has a component's record of."""
+        ticket = self._ticket
+        subjects = [Subject.of(each.obj) for each in ticket.objects]
+        subjects += [subject_of(table.kind, row) for table in ticket.tables for row in table.rows]
+        shown = defaultdict(list)
+        for each in dict.fromkeys(self._told_by_a_component(each) or each for each in subjects):
+            if each.kind in self._workload_kinds:
+                shown[each.name].append(each)
+        return shown
 
     def _by_name(self, subject: Subject) -> Iterable[Subject]:
         if subject.kind == "ReplicaSet" and (match := _OF_A_REPLICA_SET.fullmatch(subject.name)):
@@ -87,8 +110,13 @@ class Owners:
         if made_by := deployment_of(subject.name):
             yield Subject("Deployment", subject.namespace, made_by[0])
         # These names could be anyone's, so the ticket must show a workload that has them.
-        for kind in self._workload_kinds:
-            if match := _SUFFIXES.get(kind, _OF_AN_OPERATOR).fullmatch(subject.name):
-                owner = Subject(kind, subject.namespace, match[1])
-                if kind != "Pod" and (self._ticket.found(owner) or self._ticket.row(owner)):
-                    yield owner
+        for parts in range(1, _MOST_ADDED_PARTS + 1) if _GENERATED_END.search(subject.name) else ():
+            for owner in self._shown.get(subject.name.rsplit("-", parts)[0], ()):
+                is_near = not owner.namespace or subject.namespace in ("", owner.namespace)
+                if is_near and _may_have_made(owner, subject.name):
+                    yield Subject(owner.kind, owner.namespace or subject.namespace, owner.name)
+
+
+def _may_have_made(owner: Subject, pod: str) -> bool:
+    suffix = _SUFFIXES.get(owner.kind)
+    return not suffix or bool(re.fullmatch(suffix, pod.removeprefix(owner.name)))

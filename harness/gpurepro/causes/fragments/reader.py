@@ -77,7 +77,8 @@ def _readings(text: str, everyone: tuple[Messages, ...]) -> list[tuple[Messages,
         for read in dict.fromkeys(each.read for each in messages.grammars if each.phrase in text):
             for reading in read(text):
                 found.setdefault((reading.cause, reading.weight), (messages, reading))
-    return sorted(found.values(), key=lambda each: each[1].rank)
+    mistaken = {reading.instead_of for _, reading in found.values()}
+    return sorted((each for each in found.values() if each[1].cause not in mistaken), key=lambda each: each[1].rank)
 
 
 def _standing(ticket: Ticket, everyone: tuple[Messages, ...]) -> Iterator[Reading]:

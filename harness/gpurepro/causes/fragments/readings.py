@@ -31,6 +31,8 @@ class Reading:
     where: Subject | None = None
     resources: tuple[str, ...] = ()
     """Those that are short."""
+    instead_of: Cause | None = None
+    """What a more general grammar wrongly reads in the same text."""
     evidence: tuple[str, ...] = ()
 
     @property

@@ -60,7 +60,7 @@ STAGES = (
 
 
 def owner_of(ticket: Ticket, subject: Subject) -> Subject | None:
-    """A Workload is named for its owner's kind and name."""
+    """A Workload is named for its owner's kind and name, which is cut if it is very long."""
     match = _WORKLOAD_NAME.fullmatch(subject.name) if subject.kind == "Workload" else None
     kinds = (each.kind for each in ticket.kinds.kinds if match and each.kind.lower() == match[1])
     return Subject(kind, subject.namespace, match[2]) if match and (kind := next(kinds, "")) else None
