@@ -1,5 +1,5 @@
 # How kwok plays the kubelet for the GPU fleet. Unlike kwok's own stages, a Job's pod runs until it is told
-# to finish, and finalizers are left to the controllers that own them.
+# to finish, and finalizers are left to the controllers that own them. Nothing happens on a node that is lost.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:
@@ -8,6 +8,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Node}
   selector:
     matchExpressions:
+      - {key: '.metadata.annotations["gpurepro.io/lost"]', operator: DoesNotExist}
       - {key: '.status.conditions.[] | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
   next:
     statusTemplate: |
@@ -29,6 +30,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
+      - {key: '.metadata.annotations["gpurepro.io/lost"]', operator: DoesNotExist}
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .status.phase, operator: In, values: [Pending]}
   next:
@@ -59,6 +61,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
+      - {key: '.metadata.annotations["gpurepro.io/lost"]', operator: DoesNotExist}
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .status.phase, operator: In, values: [Running]}
       - {key: '.metadata.annotations["gpurepro.io/finish"]', operator: Exists}
@@ -86,6 +89,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
+      - {key: '.metadata.annotations["gpurepro.io/lost"]', operator: DoesNotExist}
       - {key: .metadata.deletionTimestamp, operator: Exists}
       - {key: .status.phase, operator: In, values: [Pending, Running]}
   next:
@@ -111,6 +115,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
+      - {key: '.metadata.annotations["gpurepro.io/lost"]', operator: DoesNotExist}
       - {key: .metadata.deletionTimestamp, operator: Exists}
       - {key: .status.phase, operator: In, values: [Succeeded, Failed]}
   next:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gpurepro.addons import kueue
 from gpurepro.addons.kueue.signs.objects import (
+    WORKLOAD,
     in_play,
     workloads,
 )
@@ -115,7 +116,7 @@ def _evictions(case: Case) -> Iterator[tuple[Excerpt, str, str]]:
             for each in workload.conditions:
                 if match := re.search(_TIMEOUT, f"{word(each, 'reason')}: {word(each, 'message')}"):
                     yield cite(workload, f"was evicted: {match[0]}"), workload.namespace, owner(workload)[1]
-    for seen_event in () if case.surveys("Workload") else case.dump.events:
+    for seen_event in () if WORKLOAD.is_surveyed(case) else case.dump.events:
         match = re.search(_TIMEOUT, seen_event.reason + seen_event.message)
         if match and not case.once(_all_ready).get((seen_event.namespace, seen_event.kind, seen_event.name)):
             yield cite_event(seen_event, f"says {match[0]}"), seen_event.namespace, seen_event.name

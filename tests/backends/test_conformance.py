@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from gpurepro.artifacts import tools
-from gpurepro.backends.base import Capability, Image
+from gpurepro.backends.base import Capability, DevicePlugin, Image
 from gpurepro.backends.choice import BACKENDS
 from gpurepro.backends.kind.config import KWOK_IMAGE
 from gpurepro.backends.nodes import POOL_LABEL
@@ -191,7 +191,7 @@ def test_a_capability_that_it_lacks_is_not_applicable(cluster):
     uses = {
         Capability.PAUSE: lambda: backend.set_paused(pod("any"), True),
         Capability.KUBELET: backend.restart_kubelet,
-        Capability.DEVICE_PLUGIN: lambda: backend.start_device_plugin(GPU, advertises=1, grants=1),
+        Capability.DEVICE_PLUGIN: lambda: backend.start_device_plugin(DevicePlugin(GPU, advertises=1, grants=1)),
         Capability.SLOW_PULL: lambda: backend.slow_pull("any", 1),
         Capability.CERTIFICATE: lambda: backend.webhook_certificate("any"),
         Capability.UPGRADE: lambda: backend.upgrade(cluster.stack.kubernetes),

@@ -65,6 +65,16 @@ class Death:
     is_container: bool
 
 
+@dataclass(frozen=True)
+class DevicePlugin:
+    resource: str
+    advertises: int
+    grants: int
+    numa_nodes: int = 0
+    one_each: bool = False
+    """It refuses a container more than one, as NVIDIA's does for shared GPUs with `failRequestsGreaterThanOne`."""
+
+
 class Tally(NamedTuple):
     """Of one kind's objects. Any write raises `latest`, and any deletion lowers `objects`."""
 
@@ -88,6 +98,8 @@ class Backend(ABC):
         self.artifacts = artifacts
         self.crowded = False
         """More clusters run than there are cores, so CPU time counts for more than delay. Set it before `start`."""
+        self.topology_policy = "none"
+        """Of the kubelet's topology manager, from its next start."""
         self.interventions = 0
         """How often something was done to the cluster other than through its API."""
         self._containers_may_exit = False
@@ -155,7 +167,13 @@ class Backend(ABC):
         """A reboot also ends every container. After either option, device plugins stay away until started again."""
         self._lacks(Capability.KUBELET)
 
-    def start_device_plugin(self, resource: str, *, advertises: int, grants: int) -> None:
+    def start_device_plugin(self, plugin: DevicePlugin) -> None:
+        self._lacks(Capability.DEVICE_PLUGIN)
+
+    def stop_device_plugins(self) -> None:
+        self._lacks(Capability.DEVICE_PLUGIN)
+
+    def fail_device(self, resource: str, device: int) -> None:
         self._lacks(Capability.DEVICE_PLUGIN)
 
     def slow_pull(self, image: str, seconds: float) -> None:

@@ -9,28 +9,26 @@ from typing import Any, Literal
 from gpurepro.addons.registry import components, installer_of, installers
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.base import Backend
-from gpurepro.backends.nodes import FINISH_ANNOTATION, POOL_LABEL
+from gpurepro.backends.nodes import FINISH_ANNOTATION
 from gpurepro.cluster import checks
 from gpurepro.cluster.canaries import canary_name, catching_up, kubernetes_canary, reconciling
 from gpurepro.cluster.census import Census, CensusTaker
-from gpurepro.cluster.fleet import create_nodes
 from gpurepro.cluster.history import Mark
 from gpurepro.cluster.names import Names
+from gpurepro.cluster.node_controls import NodeControls
 from gpurepro.cluster.rest import Rest
 from gpurepro.cluster.work_queues import Backlog, backlog
 from gpurepro.install.base import CANARY_PREFIX, Installer, ManualStep
-from gpurepro.kube.api import Api, ApiError
-from gpurepro.kube.status import is_running, pod_state
+from gpurepro.kube.api import ApiError
 from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observation, Sought, absent, seen
 from gpurepro.model import Component, Graph
-from gpurepro.model.builders import REAL_NODE_LABEL, pod
-from gpurepro.model.kinds import CONFIG_MAP, EVENT, NODE, POD
+from gpurepro.model.kinds import CONFIG_MAP, EVENT, POD
 from gpurepro.model.kubernetes_workloads import KUBERNETES_WORKLOADS
-from gpurepro.objects import Obj, describe, dig, is_true, name_of, uid_of
-from gpurepro.stack import NodePool, Settings, Stack, with_settings
+from gpurepro.objects import Obj, describe, name_of, uid_of
+from gpurepro.stack import Settings, Stack, with_settings
 
 
-class Cluster:
+class Cluster(NodeControls):
     def __init__(self, stack: Stack, backend: Backend, artifacts: Artifacts) -> None:
         self.stack = stack
         self.backend = backend
@@ -50,10 +48,6 @@ class Cluster:
         """The manifests that `refusal` has tried."""
 
     @property
-    def api(self) -> Api:
-        return self.backend.api
-
-    @property
     def kubeconfig(self) -> Path:
         return self.backend.kubeconfig
 
@@ -71,9 +65,6 @@ class Cluster:
     @property
     def addons(self) -> list[Installer]:
         return installers(self.stack.addons)
-
-    def wait_for(self, check: Check, what: str, timeout: float = REACT_SECONDS) -> Observation:
-        return self.backend.wait_for(check, what, timeout)
 
     # Objects
 
@@ -159,58 +150,6 @@ class Cluster:
 
     def pods(self, name: str) -> list[Obj]:
         return self.api.list(POD, "default", labels=f"app={name}")
-
-    # Nodes
-
-    def add_nodes(self, *pools: NodePool) -> None:
-        self.await_nodes(self.create_nodes(*pools))
-
-    def create_nodes(self, *pools: NodePool) -> list[Obj]:
-        return create_nodes(self.api, self.stack, pools)
-
-    def await_nodes(self, nodes: list[Obj]) -> None:
-        awaited = {name_of(node) for node in nodes}
-
-        def schedulable() -> Observation:
-            awaited.difference_update(map(name_of, filter(_is_schedulable, self.api.list(NODE, labels=POOL_LABEL))))
-            return Observation(not awaited, f"{len(awaited)} nodes are not Ready")
-
-        self.wait_for(schedulable, "the kwok nodes to be Ready", START_SECONDS)
-
-    def real_node(self) -> Obj:
-        selector = ",".join(REAL_NODE_LABEL)
-        self.wait_for(
-            lambda: Observation(any(map(_is_schedulable, self.api.list(NODE, labels=selector))), "it is not"),
-            "the real node to be Ready",
-        )
-        return self.api.list(NODE, labels=selector)[0]
-
-    def start_device_plugin(self, resource: str, *, advertises: int, grants: int | None = None) -> None:
-        """Gives the real node devices, in place of any that it had of that resource."""
-        self.backend.start_device_plugin(
-            resource, advertises=advertises, grants=advertises if grants is None else grants
-        )
-
-        def advertised() -> Observation:
-            allocatable = dig(self.real_node(), "status", "allocatable", resource)
-            return Observation(allocatable == str(advertises), f"the node offers {allocatable}")
-
-        self.wait_for(advertised, f"the real node to offer {advertises} {resource}")
-
-    def restart_kubelet(self, *, reboot: bool = False, without_plugins: bool = False) -> None:
-        self.backend.restart_kubelet(reboot=reboot, without_plugins=without_plugins)
-        self._await_kubelet()
-
-    def _await_kubelet(self) -> None:
-        """Until a new kubelet has started a pod, by when it has dealt with those that it had."""
-        canary = self.api.create(pod(canary_name(), namespace="kube-system", real_node=True))
-
-        def started() -> Observation:
-            current = self.api.current(canary) or canary
-            return Observation(is_running(current), pod_state(current))
-
-        self.wait_for(started, "the new kubelet to start a pod")
-        self.api.delete(canary)
 
     # Components
 
@@ -330,8 +269,3 @@ class Cluster:
     def detach(self) -> None:
         self.backend.detach()
         self.detached = True
-
-
-def _is_schedulable(node: Obj) -> bool:
-    taints = {taint["key"] for taint in dig(node, "spec", "taints", default=[])}
-    return is_true(node, "Ready") and "node.kubernetes.io/not-ready" not in taints

@@ -13,6 +13,7 @@ from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.folders import scratch_folder
 from gpurepro.errors import BadInput
 from gpurepro.kube.waiting import START_SECONDS, seen
+from gpurepro.model.builders import GPU
 from gpurepro.model.kinds import SERVICE_ACCOUNT
 from gpurepro.objects import describe
 from gpurepro.stack import KUBERNETES, Stack, with_settings
@@ -78,10 +79,12 @@ def provisioned(
 
 def start(cluster: Cluster, *, real_node: bool = False, progress: Callable[[str], None] = lambda _: None) -> None:
     stack, addons = cluster.stack, cluster.addons
+    if stack.real_node:
+        cluster.backend.topology_policy = stack.real_node.topology_manager_policy
     cluster.backend.start(
         stack.kubernetes,
         definitions=[crd for addon in addons for crd in addon.definitions(cluster)],
-        real_node=real_node or any(addon.runs_in_cluster for addon in addons),
+        real_node=real_node or bool(stack.real_node) or any(addon.runs_in_cluster for addon in addons),
     )
     progress(f"Kubernetes {stack.kubernetes.version} is up, on the {cluster.backend.name} backend")
     nodes = cluster.create_nodes(*(DEFAULT_POOLS if stack.nodes is None else stack.nodes))
@@ -90,6 +93,8 @@ def start(cluster: Cluster, *, real_node: bool = False, progress: Callable[[str]
     cluster.wait_for(
         lambda: seen(describe(cluster.api.get(SERVICE_ACCOUNT, "default"))), "the controller manager", START_SECONDS
     )
+    if stack.real_node:
+        cluster.start_device_plugin(GPU, advertises=stack.real_node.gpus, numa_nodes=stack.real_node.numa_nodes)
     for addon in addons:
         cluster.await_addon(addon)
         progress(f"{addon.name} {stack.version(addon.name)} is ready")

@@ -58,6 +58,8 @@ class KnownKinds:
         self.components = tuple(components)
         self.kinds = (*KUBERNETES_KINDS, *(kind for each in self.components for kind in each.all_kinds))
         self.workloads = (*KUBERNETES_WORKLOADS, *(known for each in self.components for known in each.workloads))
+        # Two operators may serve one kind, each at a version of its own.
+        self._exact_workloads = {(each.kind.api_version, each.kind.kind): each for each in self.workloads}
         self._workloads = {each.kind.group_kind: each for each in self.workloads}
         stable = [kind for kind in KUBERNETES_KINDS if kind.api_version.endswith("v1")]
         self._by_name = {kind.kind: kind for kind in (*self.kinds, *stable)}
@@ -68,7 +70,8 @@ class KnownKinds:
         return self._by_name.get(name)
 
     def workload_type(self, obj: Obj) -> WorkloadType | None:
-        return self._workloads.get(group_kind_of(obj))
+        exact = self._exact_workloads.get((str(obj.get("apiVersion")), str(obj.get("kind"))))
+        return exact or self._workloads.get(group_kind_of(obj))
 
     def is_workload(self, obj: Obj) -> bool:
         return group_kind_of(obj) in self._workloads
@@ -79,7 +82,9 @@ class KnownKinds:
 
     def component_of(self, obj: Obj) -> Component | None:
         """The one that serves its kind."""
-        return self._serving.get(group_kind_of(obj))
+        known = self.workload_type(obj)
+        own = (each for each in self.components if any(known is candidate for candidate in each.workloads))
+        return next(own, None) or self._serving.get(group_kind_of(obj))
 
     def workload_of(self, obj: Obj, graph: Graph) -> Obj | None:
         """The one that its owner wrote: a pod's Deployment, and not its ReplicaSet."""
@@ -88,5 +93,8 @@ class KnownKinds:
     def workloads_in(self, graph: Graph) -> list[Obj]:
         """Those that no other workload owns."""
         return [
-            obj for each in self.workloads for obj in graph.of_kind(each.kind) if self.workload_of(obj, graph) is obj
+            obj
+            for each in self._workloads.values()
+            for obj in graph.of_kind(each.kind)
+            if self.workload_of(obj, graph) is obj
         ]

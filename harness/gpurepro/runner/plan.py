@@ -116,6 +116,7 @@ class Planner:
         own = {
             "addons": {name: spec for name, spec in base.addons.items() if name in self._components},
             "nodes": None if scenario.nodes is None else tuple(scenario.nodes),
+            "real_node": None,
             "manifests": (),
         }
         return with_settings(base.model_copy(update=own), pins | self._settings)

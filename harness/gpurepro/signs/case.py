@@ -59,15 +59,15 @@ class Case:
     def is_survey(self) -> bool:
         return self.dump.is_survey
 
-    def surveys(self, kind: str, namespace: str = "") -> bool:
-        """Whether an object of this kind would be here if it existed."""
+    def surveys(self, kind: str, namespace: str = "", *, collected_with: str = "") -> bool:
+        """Whether an object of this kind would be here if it existed. Another kind may show that it was asked for."""
         if kind in self.dump.listed:
             return True
         if not self.is_survey:
             return False
-        if kind == "Workload" and "LocalQueue" in self.dump.collected:
-            kind = "LocalQueue"
-        return kind in self.dump.collected and (not namespace or namespace in self._namespaces)
+        return not self.dump.collected.keys().isdisjoint((kind, collected_with)) and (
+            not namespace or namespace in self._namespaces
+        )
 
     def told(self, *patterns: str, unless: str = "") -> Excerpt | None:
         """Where a person's text has the first pattern, if that file has all of them and none is denied."""

@@ -35,6 +35,11 @@ class About:
     """The kind and name of the object's owner, where its event gives that away. Some dumps hold only the owner."""
     suffix: str = ""
     """The end of a name, which differs when the object is made again."""
+    collected_with: str = ""
+    """A kind that nobody collects without this one."""
+
+    def is_surveyed(self, case: Case, namespace: str = "") -> bool:
+        return case.surveys(self.kind, namespace, collected_with=self.collected_with)
 
 
 UNSCHEDULED_POD = About(
@@ -96,7 +101,7 @@ def error_messages(case: Case, pattern: str, about: About | None = None) -> Iter
             heading = f"event on {event.kind} {'/'.join(filter(None, (event.namespace, event.name)))}"
             quote = partial(_quote, heading if event.name else "event", text, event.place)
             yield ErrorMessage(text, match, quote, Basis.QUOTED, subject, event.namespace, event.name)
-    if not (about and case.surveys(about.kind)):
+    if not (about and about.is_surveyed(case)):
         yield from quoted(case.text, pattern)
     if not case.is_survey and not (about and any(each.conditions for each in case.dump.of_kind(about.kind))):
         yield from quoted(case.logs, pattern)
@@ -138,7 +143,7 @@ def _statuses(case: Case) -> list[tuple[Found, str, str]]:
 
 def _stands(case: Case, event: Event, about: About) -> bool:
     if event.kind not in (about.kind, ""):
-        return not case.surveys(about.kind)
+        return not about.is_surveyed(case)
     if found := case.named(about.kind, event.namespace, event.name):
         replaced = event.uid and uid_of(found.obj) not in ("", event.uid)
         speaks_for_itself = any(each.get("status") == "False" and each.get("message") for each in found.conditions)
@@ -147,7 +152,7 @@ def _stands(case: Case, event: Event, about: About) -> bool:
     elif row := case.row(about.kind, event.namespace, event.name):
         if about.row_is_well(row):
             return False
-    elif case.surveys(about.kind, event.namespace) or _is_gone_with_its_owner(case, event, about):
+    elif about.is_surveyed(case, event.namespace) or _is_gone_with_its_owner(case, event, about):
         return False
     latest = case.once(_latest_events, about.suffix)[_subject(event, about.suffix)]
     endings = (latest[reason] for reason in about.ended_by if reason in latest)

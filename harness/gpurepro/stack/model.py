@@ -10,6 +10,7 @@ from gpurepro.objects import Obj, name_of, namespace_of
 from gpurepro.stack.devices import Devices
 from gpurepro.stack.gpus import gpu_models
 from gpurepro.stack.section import Section
+from gpurepro.stack.sharing import Mig, TimeSlicing
 from gpurepro.stack.values import (
     ApiVersion,
     Configuration,
@@ -69,6 +70,10 @@ class AddonSpec(Section):
         return "helm" if self.helm else "manifests"
 
 
+RACK_LABEL, BLOCK_LABEL = "cloud.provider.com/topology-rack", "cloud.provider.com/topology-block"
+TopologyPolicy = Literal["none", "best-effort", "restricted", "single-numa-node"]
+
+
 class Taint(Section):
     key: LabelKey
     value: LabelValue = ""
@@ -88,6 +93,30 @@ class NodePool(Section):
     dra: bool = False
     """Its GPUs are DRA devices, and no extended resource."""
     devices: Annotated[tuple[Devices, ...], OneOrMany] = ()
+    racks: Count = 0
+    blocks: Count = 0
+    rack_label: LabelKey = RACK_LABEL
+    block_label: LabelKey = BLOCK_LABEL
+    mig: Mig | None = None
+    time_slicing: TimeSlicing | None = None
+
+    @model_validator(mode="after")
+    def _domains_can_be_filled(self) -> Self:
+        if self.racks > self.count:
+            raise InnerMistake(("racks",), f"{self.count} nodes cannot fill {self.racks} racks")
+        if self.blocks > (parts := self.racks or self.count):
+            what = "racks" if self.racks else "nodes"
+            raise InnerMistake(("blocks",), f"{parts} {what} cannot fill {self.blocks} blocks")
+        return self
+
+    @model_validator(mode="after")
+    def _divides_gpus(self) -> Self:
+        for key in (key for key, given in (("mig", self.mig), ("timeSlicing", self.time_slicing)) if given):
+            if self.dra or not self.gpu_count:
+                raise InnerMistake((key,), "this is the device plugin's, so the pool needs GPUs and no `dra`")
+        if self.mig and self.gpu and gpu_models()[self.gpu].labels["nvidia.com/mig.capable"] != "true":
+            raise InnerMistake(("mig",), f"the {self.gpu} has no MIG")
+        return self
 
     @model_validator(mode="after")
     def _dra_has_gpus(self) -> Self:
@@ -99,6 +128,15 @@ class NodePool(Section):
     def gpu_count(self) -> int:
         """On each node."""
         return self.gpus if self.gpus is not None else gpu_models()[self.gpu].gpus if self.gpu else 0
+
+
+class RealNode(Section):
+    """GPUs under the real kubelet, from a device plugin with no hardware behind it."""
+
+    gpus: Annotated[int, Field(ge=1, le=1024, strict=True), Whole]
+    numa_nodes: Annotated[int, Field(ge=0, le=8, strict=True), Whole] = 0
+    """The GPUs are spread evenly over them. With none, the plugin gives no hints."""
+    topology_manager_policy: TopologyPolicy = "none"
 
 
 class Missing(Section):
@@ -137,6 +175,7 @@ class Stack(Section):
     kubernetes: KubernetesSpec
     addons: dict[str, AddonSpec] = {}
     nodes: tuple[NodePool, ...] | None = None
+    real_node: RealNode | None = None
     manifests: Annotated[tuple[FilePath, ...], OneOrMany] = ()
     accept: Annotated[tuple[Acceptance, ...], OneOrMany] = ()
     assumed: Annotated[tuple[Assumption, ...], OneOrMany] = ()

@@ -5,11 +5,12 @@ import threading
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from gpurepro.artifacts import Artifact, tools
-from gpurepro.backends.base import Backend, Capability, Death, Image, Tally
+from gpurepro.backends.base import Backend, Capability, Death, DevicePlugin, Image, Tally
 from gpurepro.backends.sandbox import flags
 from gpurepro.backends.sandbox.control import Control
 from gpurepro.backends.sandbox.credentials import Credentials
@@ -113,13 +114,19 @@ class SandboxBackend(Backend):
     def restart_kubelet(self, *, reboot: bool = False, without_plugins: bool = False) -> None:
         self._call("kill", name="kubelet")
         if reboot or without_plugins:
-            self._call("stop_device_plugins")
+            self.stop_device_plugins()
         if reboot:
             self._call("stop_containers")
-        self._run(self._release_in_use(), "kubelet", flags.kubelet(self._kubernetes, crowded=self.crowded))
+        self._run_kubelet()
 
-    def start_device_plugin(self, resource: str, *, advertises: int, grants: int) -> None:
-        self._call("start_device_plugin", resource=resource, advertises=advertises, grants=grants)
+    def start_device_plugin(self, plugin: DevicePlugin) -> None:
+        self._call("start_device_plugin", **asdict(plugin))
+
+    def stop_device_plugins(self) -> None:
+        self._call("stop_device_plugins")
+
+    def fail_device(self, resource: str, device: int) -> None:
+        self._call("fail_device", resource=resource, device=device)
 
     def slow_pull(self, image: str, seconds: float) -> None:
         self._call("slow_pull", image=image, seconds=seconds)
@@ -207,10 +214,13 @@ class SandboxBackend(Backend):
         return flags.CROWDED_ENV if self.crowded else {}
 
     def _run_scheduler_and_kubelet(self) -> None:
-        release = self._release_in_use()
-        self._run(release, "kube-scheduler", flags.scheduler(self._kubernetes))
+        self._run(self._release_in_use(), "kube-scheduler", flags.scheduler(self._kubernetes))
         if self._real_node:
-            self._run(release, "kubelet", flags.kubelet(self._kubernetes, crowded=self.crowded))
+            self._run_kubelet()
+
+    def _run_kubelet(self) -> None:
+        arguments = flags.kubelet(self._kubernetes, crowded=self.crowded, topology_policy=self.topology_policy)
+        self._run(self._release_in_use(), "kubelet", arguments)
 
     def _await_api_server(self, *but_for: str) -> None:
         path = "/readyz?" + "&".join(f"exclude=poststarthook/{hook}" for hook in but_for)

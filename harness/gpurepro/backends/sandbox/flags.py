@@ -105,7 +105,7 @@ def scheduler(kubernetes: KubernetesSpec) -> list[str]:
     return [*_CONTROLLER, *_gates(kubernetes)]
 
 
-def kubelet(kubernetes: KubernetesSpec, *, crowded: bool) -> list[str]:
+def kubelet(kubernetes: KubernetesSpec, *, crowded: bool, topology_policy: str) -> list[str]:
     return [
         f"--config={KUBELET_CONFIG}",
         f"--kubeconfig={KUBECONFIG}",
@@ -114,6 +114,7 @@ def kubelet(kubernetes: KubernetesSpec, *, crowded: bool) -> list[str]:
         f"--node-ip={NODE_ADDRESS}",
         *(f"--node-labels={key}={value}" for key, value in REAL_NODE_LABEL.items()),
         f"--register-with-taints={REAL_NODE_TAINT['key']}:{REAL_NODE_TAINT['effect']}",
+        f"--topology-manager-policy={topology_policy}",
         *(["--sync-frequency=2500ms"] if crowded else []),
         *_gates(kubernetes),
     ]

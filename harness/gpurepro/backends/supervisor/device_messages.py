@@ -8,7 +8,9 @@ from google.protobuf import descriptor_pb2, message_factory
 _SHAPES: dict[str, dict[str, tuple[int, str]]] = {
     "RegisterRequest": {"version": (1, "string"), "endpoint": (2, "string"), "resource_name": (3, "string")},
     "Options": {"get_preferred_allocation_available": (2, "bool")},
-    "Device": {"id": (1, "string"), "health": (2, "string")},
+    "NumaNode": {"id": (1, "int64")},
+    "Topology": {"nodes": (1, "[NumaNode]")},
+    "Device": {"id": (1, "string"), "health": (2, "string"), "topology": (3, "Topology")},
     "DeviceList": {"devices": (1, "[Device]")},
     "DeviceIds": {"ids": (1, "[string]")},
     "Preference": {"available": (1, "[string]"), "required": (2, "[string]"), "size": (3, "int32")},

@@ -23,12 +23,20 @@ class DevicePlugin:
     lowest free numbers, and refuses a number past what it has.
     """
 
-    def __init__(self, resource: str, advertises: int, grants: int) -> None:
+    def __init__(self, resource: str, advertises: int, grants: int, numa_nodes: int, one_each: bool) -> None:
         self._resource, self._advertises, self._grants = resource, advertises, grants
+        self._numa_nodes, self._one_each = numa_nodes, one_each
+        self._unhealthy: frozenset[int] = frozenset()
         self._socket = _FOLDER / f"{uuid.uuid4().hex[:12]}.sock"
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._stay_registered, daemon=True)
         self._thread.start()
+
+    def fail(self, device: int) -> None:
+        """As with NVIDIA's plugin, only a restart takes that back."""
+        if not 0 <= device < self._advertises:
+            raise LookupError(f"there is no device {device} of {self._resource}")
+        self._unhealthy |= {device}
 
     def stop(self) -> None:
         self._stopped.set()
@@ -71,8 +79,17 @@ class DevicePlugin:
     def _list_and_watch(self, request: bytes, context: Any) -> Iterator[bytes]:
         hung_up = threading.Event()
         context.add_callback(hung_up.set)
-        yield _encode("DeviceList", devices=[{"id": str(n), "health": "Healthy"} for n in range(self._advertises)])
-        hung_up.wait()
+        while not hung_up.is_set():
+            told = self._unhealthy
+            yield _encode("DeviceList", devices=[self._device(n, n not in told) for n in range(self._advertises)])
+            while told == self._unhealthy and not hung_up.wait(_WATCH_SECONDS):
+                pass
+
+    def _device(self, number: int, is_healthy: bool) -> dict[str, object]:
+        device: dict[str, object] = {"id": str(number), "health": "Healthy" if is_healthy else "Unhealthy"}
+        if self._numa_nodes:
+            device["topology"] = {"nodes": [{"id": number * self._numa_nodes // self._advertises}]}
+        return device
 
     def _prefer(self, request: Any, context: Any) -> bytes:
         choices = [
@@ -82,6 +99,11 @@ class DevicePlugin:
         return _encode("PreferenceResponse", containers=[{"ids": ids} for ids in choices])
 
     def _allocate(self, request: Any, context: Any) -> bytes:
+        if self._one_each and (asked := max(len(container.ids) for container in request.containers)) > 1:
+            refusal = (
+                f"request for '{self._resource}: {asked}' too large: maximum request size for shared resources is 1"
+            )
+            context.abort(grpc.StatusCode.UNKNOWN, refusal)
         if any(int(device) >= self._grants for container in request.containers for device in container.ids):
             context.abort(grpc.StatusCode.UNKNOWN, f"no {self._resource} is left to grant")
         return _encode("AllocateResponse", containers=[{} for _ in request.containers])

@@ -41,10 +41,15 @@ class Node:
         for container in running:
             container.set_paused(paused)
 
-    def start_device_plugin(self, resource: str, advertises: int, grants: int) -> None:
+    def start_device_plugin(self, resource: str, **behaviour: Any) -> None:
         if previous := self._plugins.pop(resource, None):
             previous.stop()
-        self._plugins[resource] = DevicePlugin(resource, advertises, grants)
+        self._plugins[resource] = DevicePlugin(resource, **behaviour)
+
+    def fail_device(self, resource: str, device: int) -> None:
+        if resource not in self._plugins:
+            raise LookupError(f"no device plugin offers {resource}")
+        self._plugins[resource].fail(device)
 
     def stop_device_plugins(self) -> None:
         while self._plugins:

@@ -131,8 +131,11 @@ class Operations:
     def set_paused(self, pod_uid: str, paused: bool) -> None:
         self._real_node().set_paused(pod_uid, paused)
 
-    def start_device_plugin(self, resource: str, advertises: int, grants: int) -> None:
-        self._real_node().start_device_plugin(resource, advertises, grants)
+    def start_device_plugin(self, **plugin: Any) -> None:
+        self._real_node().start_device_plugin(**plugin)
+
+    def fail_device(self, resource: str, device: int) -> None:
+        self._real_node().fail_device(resource, device)
 
     def stop_device_plugins(self) -> None:
         self._real_node().stop_device_plugins()

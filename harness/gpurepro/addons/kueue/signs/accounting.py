@@ -9,6 +9,7 @@ from gpurepro.addons.kueue.signs.holds import Hold, holds
 from gpurepro.addons.kueue.signs.objects import (
     QUEUE_LABEL,
     WAITING,
+    WORKLOAD,
     flavors_of,
     holds_quota,
     in_play,
@@ -55,7 +56,7 @@ def running_outside_the_queue(case: Case) -> Iterator[Hit]:
             if "/" in name and name in spare and amount * number(job.obj, "status", "active") > spare[name]:
                 fact = f"runs with no queue label and no Workload, on more {name} than the quota has left"
                 yield Hit(Basis.SHOWN, (cite(job, fact),))
-    if case.surveys("Workload") or not in_play(case) or case.mentions(r"manageJobsWithoutQueueName\W{1,5}true"):
+    if WORKLOAD.is_surveyed(case) or not in_play(case) or case.mentions(r"manageJobsWithoutQueueName\W{1,5}true"):
         return
     jobs = [job for job in case.dump.of_kind("Job") if job.name]
     bare = [cite(job, "has no queue label") for job in jobs if QUEUE_LABEL not in labels(job)]
@@ -103,7 +104,7 @@ def suspended_without_workload(case: Case) -> Iterator[Hit]:
     ]
     selects = any("managedJobsNamespaceSelector" in each for each in case.once(_configurations))
     for job in stranded:
-        if case.surveys("Workload", job.namespace) and (selects or not case.once(_configurations)):
+        if WORKLOAD.is_surveyed(case, job.namespace) and (selects or not case.once(_configurations)):
             fact = cite(job, "is suspended in the queue `default`, and has no Workload")
             yield Hit(Basis.SHOWN if selects else Basis.TOLD, (fact,))
     default_queue = r"(?:queue(?:-name)?|named|called)\W{1,4}default\b|\bdefault\W{1,2}(?:local ?)?queue"
@@ -112,7 +113,7 @@ def suspended_without_workload(case: Case) -> Iterator[Hit]:
         r"unmanaged|(?:\bnot|n't) (?:\w+ ){0,2}manage|\bexclud|opt(?:ed)?[- ]out|outside [^.]{0,30}selector"
     )
     missing = case.says(_NO_WORKLOAD)
-    if case.surveys("Workload") or case.once(holds) or not (defaulted and in_play(case) and case.mentions("suspend")):
+    if WORKLOAD.is_surveyed(case) or case.once(holds) or not (defaulted and in_play(case) and case.mentions("suspend")):
         return
     if (unmanaged or (missing and case.says(_UNLABELLED))) and (told := missing or case.told("suspend")):
         yield Hit(Basis.TOLD, (told,), WAITING, explains=True)
@@ -125,7 +126,7 @@ def fraction_charged_as_whole(case: Case) -> Iterator[Hit]:
     for workload in filter(holds_quota, workloads(case) if rules else ()):
         for fact in _overcharges(workload, rules):
             yield Hit(Basis.SHOWN, (cite(workload, fact),), explains=True)
-    if case.surveys("Workload") or not case.mentions(r"\btransformations?\b") or not in_play(case):
+    if WORKLOAD.is_surveyed(case) or not case.mentions(r"\btransformations?\b") or not in_play(case):
         return
     fraction = case.mentions(r"\b[1-9]\d{1,3}(?<!000)m\b(?! ago)|\b\d\.\d{1,3} ?(?:cpu|core)|cpu\W{1,4}\d\.\d|fraction")
     wrong = (

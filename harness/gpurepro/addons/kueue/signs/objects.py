@@ -36,6 +36,7 @@ WORKLOAD = About(
     made_for=lambda event: _made_for(event.name),
     # A Job that is submitted again gets a Workload with another suffix.
     suffix=r"-[0-9a-f]{5}$",
+    collected_with="LocalQueue",
 )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gpurepro.addons.kueue.signs.holds import LOGGED, Held, Hold, holds
-from gpurepro.addons.kueue.signs.objects import GPU, WAITING, tolerates
+from gpurepro.addons.kueue.signs.objects import GPU, WAITING, WORKLOAD, tolerates
 from gpurepro.dump import Excerpt
 from gpurepro.model.fields import items, word
 from gpurepro.objects import uid_of
@@ -38,7 +38,7 @@ def held_by_removed_taint(case: Case) -> Iterator[Hit]:
             yield held.complaint.hit(change, subject=held.subject)
     still_waits = r"\b(?:still|stay(?:s|ed)?|remain(?:s|ed)?|keeps?)\b[^.]{0,40}(?:pending|suspended|wait|inadmissible)"
     told = case.told(_FLAVOR_EDITED, "flavor", still_waits, unless="FailedScheduling|nodes are available")
-    if told and not case.once(holds) and not case.surveys("Workload") and not case.dump.events:
+    if told and not case.once(holds) and not WORKLOAD.is_surveyed(case) and not case.dump.events:
         yield Hit(Basis.TOLD, (told,), WAITING)
 
 

@@ -166,7 +166,7 @@ def _row_pairs(case: Case) -> list[tuple[Row, Row]]:
 
 def _only_quota_can_be_short(case: Case) -> bool:
     """Whether a description may be believed: nothing at hand gives another reason for the wait."""
-    if case.surveys("Workload") or case.mentions(_OTHER_REASONS):
+    if WORKLOAD.is_surveyed(case) or case.mentions(_OTHER_REASONS):
         return False
     return all(held.why <= Hold.BORROWING_LIMIT for held in case.once(holds))
 
