@@ -17,7 +17,7 @@ _OTHER_KEYS = (
     "Priority|Priority Class Name|Runtime Class Name|Service Account|Node|Start Time|IP|IPs|Init Containers|Volumes"
     "|QoS Class|Node-Selectors|Tolerations|Roles|CreationTimestamp|Unschedulable|Selector|Parallelism|Completions"
     "|Completion Mode|Suspend|Backoff Limit|Pods Statuses|Pods Status|Replicas|StrategyType|Update Strategy"
-    "|Observed Generation|Health Status|Operation|System Info|Pod Template|Non-terminated Pods"
+    "|Observed Generation|Health Status|Operation|System Info|Pod Template|Non-terminated Pods|Addresses"
 )
 _KNOWN_KEY = re.compile(rf"\s*(?:{_FIRST_KEYS}|{_OTHER_KEYS}):(?:\s|$)")
 # kubectl aligns values with two spaces or more, which prose such as "Note: this" does not.
