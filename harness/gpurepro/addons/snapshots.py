@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Set
 from functools import partial
 
 from gpurepro.addons.registry import hooks, known_kinds
+from gpurepro.causes.dumps import snapshot_from
 from gpurepro.causes.fragments import Messages, from_fragments, keeping_messages, read_message
 from gpurepro.causes.records import Explanation
 from gpurepro.causes.snapshot import Snapshot
@@ -12,7 +13,7 @@ from gpurepro.model import Graph
 
 
 def snapshot_of_dump(dump: Dump) -> Snapshot:
-    return Snapshot.of_dump(dump, known_kinds(), hooks("causes"), _message_reader())
+    return snapshot_from(dump, known_kinds(), hooks("causes"), _message_reader())
 
 
 def snapshot_of(graph: Graph, events: Iterable[Event] = (), listed: Set[str] | None = None) -> Snapshot:

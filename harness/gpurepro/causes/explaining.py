@@ -11,7 +11,7 @@ from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages import controllers, creation, kubelet, removal, rollout, scheduling
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import State
-from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import DAEMON_SET, NODE, POD
 from gpurepro.objects import Obj, is_deleting, is_true, uid_of
 
@@ -120,7 +120,9 @@ def _is_waiting(family: Family) -> bool:
         return rollout.is_surging(family)
     if family.state is State.UNKNOWN:
         return not family.pods and len(family.members) > len(family.all_pods)
-    return not family.pod_sets or len(family.pods) < family.wanted or family.is_suspended
+    is_described = family.head is not None and family.snapshot.is_partial(family.head)
+    made = max(len(family.pods), number(family.head, "status", "active") * is_described)
+    return not family.pod_sets or made < family.wanted or family.is_suspended
 
 
 def _is_only_running(pod: Obj) -> bool:
@@ -148,7 +150,7 @@ def _state_of(family: Family) -> str:
     if any(is_true(pod, "Ready") for pod in family.pods):
         return "not ready" if all(map(node_of, family.pods)) else "partly Pending"
     if not family.pods:
-        return "without pods" if family.snapshot.graph.of_kind(POD) else "not running"
+        return "short of pods" if family.snapshot.graph.of_kind(POD) else "not running"
     return "not ready" if all(map(node_of, family.pods)) else "Pending"
 
 

@@ -9,7 +9,7 @@ from gpurepro.causes.hooks import CauseHooks
 from gpurepro.causes.nodes.fleet import Fleet
 from gpurepro.causes.records import Explanation, Subject
 from gpurepro.causes.words import Confidence
-from gpurepro.dump import Dump, Event, Found, Place
+from gpurepro.dump import Event, Found, Place
 from gpurepro.model import Graph, Kind, KnownKinds
 from gpurepro.model.fields import items, moment, word
 from gpurepro.model.kinds import LEASE, NODE, POD
@@ -32,36 +32,20 @@ class Snapshot:
         read_message: MessageReader = lambda _: None,
         events: Iterable[Event] = (),
         listed: Set[str] | None = None,
-        sources: Iterable[Found] = (),
+        sources: Iterable[tuple[Obj, Found]] = (),
     ) -> None:
-        """`listed` names the kinds that were read in full. None means all of them."""
+        """`listed` names the kinds that were read in full. None means all of them.
+
+        `sources` gives each object with where it was found.
+        """
         self.graph = graph
         self.kinds = kinds
         self.hooks = hooks
         self.read_message = read_message
         self._events = tuple(events)
         self._listed = listed
-        self._sources = {id(each.obj): each for each in sources}
+        self._sources = {id(obj): found for obj, found in sources}
         self._worked_out: dict[object, Any] = {}
-
-    @classmethod
-    def of_dump(
-        cls, dump: Dump, kinds: KnownKinds, hooks: Mapping[str, CauseHooks], read_message: MessageReader
-    ) -> "Snapshot":
-        versions = {kind.kind: kind.api_version for kind in kinds.kinds}
-        named = [each for each in dump.objects if each.kind and each.name]
-        found = [
-            each
-            if "apiVersion" in each.obj
-            else Found({**each.obj, "apiVersion": versions.get(each.kind, "")}, each.place, each.partial)
-            for each in named
-        ]
-        # What the cluster returned comes last, so that it replaces a manifest of the same name.
-        found.sort(key=lambda each: ("status" in each.obj or bool(uid_of(each.obj)), not each.partial))
-        graph = Graph(each.obj for each in found)
-        return cls(
-            graph, kinds, hooks, read_message=read_message, events=dump.events, listed=dump.listed, sources=found
-        )
 
     def once(self, work: Callable[..., Value], *arguments: Any) -> Value:
         """`work(self, *arguments)`, worked out for the first that asks."""
@@ -77,11 +61,12 @@ class Snapshot:
         """Whether every object of these kinds is here."""
         return self._listed is None or all(kind.kind in self._listed for kind in kinds)
 
-    def absence(self, kind: Kind) -> Confidence:
+    def absence(self, kind: Kind, namespace: str = "") -> Confidence:
         """How sure it is that an object which is not here does not exist."""
-        if self.lists(kind):
+        if self.lists(kind) or f"{kind.kind} in {namespace}" in (self._listed or ()):
             return Confidence.CERTAIN
-        return Confidence.LIKELY if any(map(uid_of, self.graph.of_kind(kind)[:20])) else Confidence.POSSIBLE
+        others = self.within(namespace, kind) if namespace else self.graph.of_kind(kind)
+        return Confidence.LIKELY if any(map(uid_of, others[:20])) else Confidence.POSSIBLE
 
     def is_partial(self, obj: Obj) -> bool:
         """It was described or cut short, so a field that it lacks proves nothing."""
@@ -136,6 +121,13 @@ class Snapshot:
         return index
 
     # Evidence
+
+    def object_from(self, found: Found) -> Obj | None:
+        return self._from_source.get(id(found))
+
+    @cached_property
+    def _from_source(self) -> dict[int, Obj]:
+        return {id(self._sources[id(obj)]): obj for obj in self.graph if id(obj) in self._sources}
 
     def place_of(self, obj: Obj) -> Place | None:
         return self._sources[id(obj)].place if id(obj) in self._sources else None

@@ -16,7 +16,7 @@ _BAD_IF_TRUE = ("Fail", "Error", "Unschedulable")
 
 def said_in(family: Family, obj: Obj, condition_type: str) -> Explanation | None:
     text = word(condition(obj, condition_type), "message")
-    return said(family, obj, text, f"its condition {condition_type}")
+    return said(family, obj, text, f"has the condition {condition_type}")
 
 
 def said(family: Family, obj: Obj, text: str, source: str) -> Explanation | None:
@@ -24,7 +24,7 @@ def said(family: Family, obj: Obj, text: str, source: str) -> Explanation | None
     read = family.snapshot.read_message(text) if text else None
     if not read:
         return None
-    evidence = family.snapshot.cite(obj, f"says so in {source}")
+    evidence = family.snapshot.cite(obj, f"{source}: {words}" if (words := " ".join(read.evidence[:1])) else source)
     confidence = min(read.confidence, Confidence.LIKELY)
     return replace(read, subject=family.subject, confidence=confidence, evidence=(evidence,))
 
@@ -37,7 +37,7 @@ def complaints(family: Family, obj: Obj, *, ended_by: Collection[str] = ()) -> I
         if is_bad and (found := said_in(family, obj, kind)):
             yield found
     for event in current_warnings(family.snapshot, obj, ended_by):
-        if found := said(family, obj, event.message, f"its event {event.reason}"):
+        if found := said(family, obj, event.message, f"has the event {event.reason}"):
             yield found
 
 
@@ -55,11 +55,9 @@ def weighed(found: Explanation | None, told: Explanation | None, alike: Collecti
     """
     if not found or not told:
         return found or told
-    if found.cause in alike and told.cause in alike:
-        return replace(
-            found, confidence=max(found.confidence, told.confidence), evidence=found.evidence + told.evidence
-        )
-    if found.cause is told.cause and _may_be_one(found.where, told.where):
+    if found.cause in alike and told.cause in alike and found.confidence > Confidence.POSSIBLE:
+        return replace(found, evidence=found.evidence + told.evidence)
+    if found.cause is told.cause and found.cause not in alike and _may_be_one(found.where, told.where):
         confidence = Confidence(min(found.confidence + 1, Confidence.CERTAIN))
         return replace(found, confidence=confidence, evidence=found.evidence + told.evidence)
     return found if found.confidence is Confidence.CERTAIN else told

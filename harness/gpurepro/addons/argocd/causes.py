@@ -31,7 +31,7 @@ def _refused(family: Family, application: Obj) -> Explanation | None:
     if word(operation, "phase") != "Succeeded":
         results = items(operation, "syncResult", "resources")
         reports = [*(each for each in results if word(each, "status") == "SyncFailed"), operation, *reports]
-    told = (said(family, application, word(each, "message"), "the report of its sync") for each in reports)
+    told = (said(family, application, word(each, "message"), "failed to sync") for each in reports)
     return next((each for each in told if each and each.cause in REFUSALS), None)
 
 

@@ -51,14 +51,14 @@ def constraints(snapshot: Snapshot, pod: Obj) -> Iterator[Constraint]:
     fleet, spec, labels = snapshot.fleet, mapping(pod, "spec"), labels_of(pod)
     for rule in _rules(pod, "podAntiAffinity"):
         near, pods = snapshot.once(_near, rule)
-        text = f"no pod with {spelled_terms([rule.selector])} on the same {rule.key}"
+        text = f"its anti-affinity to pods with {spelled_terms([rule.selector])} on the same {rule.key}"
         yield Constraint(text, fleet.all & ~near, pods, ("affinity", "podAntiAffinity"), rule.key)
     for rule in _rules(pod, "podAffinity"):
         near, pods = snapshot.once(_near, rule)
         # The first of a group that attracts itself may go anywhere.
         if not pods and _selects(snapshot, rule, namespace_of(pod), labels):
             near = reduce(or_, fleet.by_label(rule.key).values(), 0)
-        text = f"a pod with {spelled_terms([rule.selector])} on the same {rule.key}"
+        text = f"its affinity to pods with {spelled_terms([rule.selector])} on the same {rule.key}"
         yield Constraint(text, near, (), ("affinity", "podAffinity"))
     for each in items(spec, "topologySpreadConstraints"):
         if word(each, "whenUnsatisfiable") == "DoNotSchedule":
@@ -66,12 +66,12 @@ def constraints(snapshot: Snapshot, pod: Obj) -> Iterator[Constraint]:
     repelling = snapshot.once(_repelling)
     for rule, repellers in (each for label in (None, *labels.items()) for each in repelling.get(label, {}).items()):
         if _selects(snapshot, rule, namespace_of(pod), labels):
-            text = f"a {rule.key} where no pod's anti-affinity keeps out {spelled_terms([rule.selector])}"
+            text = f"other pods' anti-affinity to {spelled_terms([rule.selector])} on the same {rule.key}"
             yield Constraint(text, fleet.all & ~_domains(snapshot, repellers, rule.key), tuple(repellers), (), rule.key)
     for port in _host_ports(spec):
         pods = tuple(snapshot.once(_by_host_port).get(port, ()))
         taken = reduce(or_, (1 << fleet.index[node_of(each)] for each in pods), 0)
-        yield Constraint(f"the host port {port}", fleet.all & ~taken, pods)
+        yield Constraint(f"its host port {port}, which is taken", fleet.all & ~taken, pods)
 
 
 def _rules(pod: Obj, kind: str) -> Iterator[_Rule]:
@@ -125,7 +125,7 @@ def _spread(snapshot: Snapshot, pod: Obj, constraint: Obj) -> Constraint:
     least = min((counts[value] for value in domains), default=0) if has_enough else 0
     itself = int(bool(rule.selector) and matches(rule.selector, labels))
     allowed = reduce(or_, (nodes for value, nodes in domains.items() if counts[value] + itself - least <= skew), 0)
-    text = f"an even spread over {key}, within {skew}" if domains else f"a node with the label {key}, to spread over"
+    text = f"its spread over {key}, " + (f"with a maxSkew of {skew}" if domains else "a label that they lack")
     return Constraint(text, allowed, pods, ("topologySpreadConstraints",))
 
 

@@ -7,6 +7,7 @@ from operator import or_
 
 from gpurepro.causes.amounts import NOTHING, ONE, PODS, Amounts, amounts, pod_requests
 from gpurepro.causes.nodes.sets import Column, NodeSet, members, set_of
+from gpurepro.causes.nodes.taints import TaintIndex
 from gpurepro.causes.selectors import (
     NODE_NAME,
     Requirement,
@@ -15,7 +16,6 @@ from gpurepro.causes.selectors import (
     barring_taints,
     labels_of,
     required_terms,
-    tolerates,
 )
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.objects import Obj, condition, dig, name_of
@@ -85,15 +85,8 @@ class Fleet:
             found |= nodes
         return found
 
-    def untolerated(self, tolerations: Sequence[Obj], among: NodeSet) -> dict[Taint, NodeSet]:
-        return {
-            taint: nodes & among
-            for taint, nodes in self._by_taint.items()
-            if nodes & among and not tolerates(tolerations, taint)
-        }
-
-    def tolerated(self, tolerations: Sequence[Obj], among: NodeSet) -> NodeSet:
-        return among & ~reduce(or_, self.untolerated(tolerations, among).values(), 0)
+    def tolerated(self, tolerations: Iterable[Obj], among: NodeSet) -> NodeSet:
+        return among & self.taints.tolerated(tolerations)
 
     def suiting(self, spec: Obj) -> NodeSet:
         """The nodes whose labels and taints let such a pod on."""
@@ -159,12 +152,8 @@ class Fleet:
         return used
 
     @cached_property
-    def _by_taint(self) -> dict[Taint, NodeSet]:
-        found: dict[Taint, NodeSet] = defaultdict(int)
-        for index, node in enumerate(self.nodes):
-            for taint in taints_of(node):
-                found[taint] |= 1 << index
-        return dict(found)
+    def taints(self) -> TaintIndex:
+        return TaintIndex(list(map(taints_of, self.nodes)))
 
     def _allocatable(self, resource: str) -> Column:
         return Column([each.get(resource, 0) for each in self._offers])

@@ -47,6 +47,16 @@ class Column:
                 equal &= ~digit
         return greater | equal
 
+    def equal_to_count(self, sets: Iterable[NodeSet], nodes: NodeSet) -> NodeSet:
+        """The nodes whose number is how many of these sets they are in. None may be in more."""
+        digits = [0] * len(self._digits)
+        for carry in sets:
+            for place in reversed(range(len(digits))):
+                digits[place], carry = digits[place] ^ carry, digits[place] & carry
+        for ours, counted in zip(self._digits, digits, strict=True):
+            nodes &= ~(ours ^ counted)
+        return nodes
+
     def descending(self, nodes: NodeSet) -> Iterator[int]:
         """The nodes, from the one with the most."""
         while nodes:

@@ -69,7 +69,7 @@ def failed(family: Family, pod: Obj) -> Explanation | None:
     else:
         return next(filter(None, (_by_container(family, pod, each) for each in _statuses(pod))), None)
     evidence = family.snapshot.cite(pod, f"has failed: {reason or disruption}")
-    told = said(family, pod, word(pod, "status", "message"), "its status")
+    told = said(family, pod, word(pod, "status", "message"), "has the message")
     detail = told.summary if told and told.cause is cause else ""
     return family.explain(
         cause, Confidence.CERTAIN, summary, facts=[("it says", detail)], evidence=[evidence], fixes=fixes, where=node
@@ -94,7 +94,7 @@ def _by_container(family: Family, pod: Obj, status: Obj) -> Explanation | None:
             shared=image,
         )
     if reason in _START_FAILS and reason != "CrashLoopBackOff":
-        told = said(family, pod, word(waiting, "message"), f"the state of its container {name}")
+        told = said(family, pod, word(waiting, "message"), f"has the container {name} waiting")
         if told and told.cause is not Cause.CONTAINER_FAILS:
             return weighed(next(missing_at_start(family, pod), None), told)
     ended = mapping(status, "state", "terminated") or mapping(status, "lastState", "terminated")

@@ -1,18 +1,20 @@
 """A pod that no node would take even if it were empty: for its labels, what it offers, or its taints."""
 
-from itertools import islice
+from itertools import chain, islice
 
 from gpurepro.causes.amounts import named
 from gpurepro.causes.edits import edit_template, nodes_like, patch, renaming, selecting, tolerating
 from gpurepro.causes.nodes.fleet import CORDON, LOST_KEYS
 from gpurepro.causes.nodes.sets import NodeSet, members
 from gpurepro.causes.records import Explanation, Fix
-from gpurepro.causes.selectors import HOSTNAME, NODE_NAME, Requirement, Taint, spelled_terms
+from gpurepro.causes.selectors import HOSTNAME, NODE_NAME, Requirement, Taint, spelled_terms, tolerates
 from gpurepro.causes.stages.placement import Placement, is_special
 from gpurepro.causes.wording import counted, listed, nearest
 from gpurepro.causes.words import Cause
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.objects import name_of
+
+_NODES_LOOKED_AT = 20
 
 
 def no_labels(placement: Placement) -> Explanation:
@@ -40,7 +42,7 @@ def no_labels(placement: Placement) -> Explanation:
         placement.by_nodes,
         "No node has the labels that it asks for.",
         facts=[("it needs", f"a node{placement.with_labels}"), ("there are", has_key if key else "")],
-        evidence=[f"none of {counted(len(fleet.nodes), 'node')} has {spelled_terms(placement.terms)}"],
+        evidence=[f"{counted(len(fleet.nodes), 'node')} read, and none with {spelled_terms(placement.terms)}"],
         fixes=fixes or [Fix("add a node with those labels")],
         shared=spelled_terms(placement.terms),
     )
@@ -51,7 +53,7 @@ def not_advertised(placement: Placement) -> Explanation:
     special = list(filter(is_special, placement.requests))
     resource = next((each for each in special if not fleet.allocatable(each).total(labelled)), special[-1])
     offered = [each for each in sorted(fleet.resources) if is_special(each) and fleet.allocatable(each).total(labelled)]
-    sample = [fleet.nodes[index] for index in islice(members(labelled), 50)]
+    sample = [fleet.nodes[index] for index in islice(members(labelled), _NODES_LOOKED_AT)]
     withdrawn = [name_of(each) for each in sample if resource in mapping(each, "status", "allocatable")]
     elsewhere = fleet.allocatable(resource).at_least(1, fleet.all & ~labelled)
     meant = "" if withdrawn else nearest(resource, set(offered) - set(special))
@@ -70,7 +72,11 @@ def not_advertised(placement: Placement) -> Explanation:
             ),
             ("elsewhere", f"{counted(elsewhere.bit_count(), 'other node')} with it" if elsewhere else ""),
         ],
-        evidence=[f"none of {counted(labelled.bit_count(), 'node')}{placement.with_labels} has it allocatable"],
+        evidence=[
+            family.snapshot.cite(each, f"has no {resource} allocatable")
+            for each in sample[:1]
+            if resource not in offered
+        ],
         fixes=[
             Fix(f"ask for {meant}", edit_template(family, placement.spec, renaming(resource, meant)))
             if meant
@@ -85,9 +91,13 @@ def tainted(placement: Placement, nodes: NodeSet) -> Explanation:
     """These nodes would suit it, but for their taints."""
     fleet, family = placement.fleet, placement.family
     nodes = fleet.with_room(placement.requests, nodes) or fleet.large_enough(placement.requests, nodes) or nodes
-    barring = fleet.untolerated(placement.tolerations, nodes)
-    index = min(islice(members(nodes), 50), key=lambda at: sum(each >> at & 1 for each in barring.values()))
-    node, taints = fleet.nodes[index], [taint for taint, each in barring.items() if each >> index & 1]
+    barring = {
+        index: [each for each in fleet.taints.on[index] if not tolerates(placement.tolerations, each)]
+        for index in islice(members(nodes), _NODES_LOOKED_AT)
+    }
+    index = min(barring, key=lambda at: len(barring[at]))
+    node, taints = fleet.nodes[index], barring[index]
+    in_the_way = list(dict.fromkeys(chain(taints, *barring.values())))[:4]
     is_lost = any(each.key in LOST_KEYS for each in taints)
     lasting = [each for each in taints if not each.key.startswith("node.kubernetes.io/")]
     kept = [each for each in items(node, "spec", "taints") if word(each, "key") not in {taint.key for taint in taints}]
@@ -103,7 +113,9 @@ def tainted(placement: Placement, nodes: NodeSet) -> Explanation:
         ]
     else:
         fixes = [Fix(f"end what has left {name_of(node)} {listed(map(_as_state, taints))}", cleared)]
-    states = "; ".join(f"{_as_state(taint)}: {_names(placement, each)}" for taint, each in islice(barring.items(), 4))
+    states = "; ".join(
+        f"{_as_state(each)}: {_names(placement, nodes & fleet.taints.nodes[each])}" for each in in_the_way
+    )
     full = placement.open.bit_count()
     return family.explain(
         Cause.NODE_LOST if is_lost else Cause.NODE_TAINT,

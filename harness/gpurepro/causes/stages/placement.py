@@ -86,13 +86,17 @@ class Placement:
     @cached_property
     def by_nodes(self) -> Confidence:
         """Of what follows from the nodes alone. The scheduler says how many there are."""
-        tried = _NODES_TRIED.search(word(condition(self.pod, "PodScheduled"), "message"))
         snapshot = self.family.snapshot
-        if snapshot.is_partial(self.pod):
-            return Confidence.POSSIBLE
-        if snapshot.lists(NODE) or (tried and int(tried[1]) <= snapshot.once(_whole_nodes)):
+        if snapshot.lists(NODE):
             return Confidence.CERTAIN
-        return Confidence.POSSIBLE if tried else min(snapshot.absence(NODE), Confidence.LIKELY)
+        messages = [word(condition(self.pod, "PodScheduled"), "message")]
+        messages += (each.message for each in snapshot.events_of(self.pod))
+        if not (tried := next(filter(None, map(_NODES_TRIED.search, messages)), None)):
+            return snapshot.absence(NODE)
+        shown, are_whole = snapshot.once(_nodes_shown)
+        if shown < int(tried[1]):
+            return Confidence.POSSIBLE
+        return Confidence.CERTAIN if are_whole and not snapshot.is_partial(self.pod) else Confidence.LIKELY
 
     @cached_property
     def by_pods(self) -> Confidence:
@@ -114,10 +118,10 @@ def _claimed_resources(snapshot: Snapshot) -> set[str]:
     return {word(each, "spec", "extendedResourceName") for each in snapshot.graph.of_kind(DEVICE_CLASS)}
 
 
-def _whole_nodes(snapshot: Snapshot) -> int:
-    return sum(
-        not snapshot.is_partial(each) and bool(mapping(each, "status", "allocatable")) for each in snapshot.fleet.nodes
-    )
+def _nodes_shown(snapshot: Snapshot) -> tuple[int, bool]:
+    """How many show what they offer, and whether none of them is partial."""
+    nodes = [each for each in snapshot.fleet.nodes if mapping(each, "status", "allocatable")]
+    return len(nodes), not any(map(snapshot.is_partial, nodes))
 
 
 def _shows_every_pod(snapshot: Snapshot) -> bool:

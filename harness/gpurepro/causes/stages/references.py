@@ -21,10 +21,8 @@ def missing(family: Family, holder: Obj, kind: Kind, name: str, **body: Any) -> 
     snapshot, namespace = family.snapshot, family.subject.namespace if kind.namespaced else ""
     if not name or snapshot.graph.find(kind, name, namespace):
         return None
-    confidence = snapshot.absence(kind)
+    confidence = snapshot.absence(kind, namespace)
     others = sorted(each for each in map(name_of, snapshot.within(namespace, kind)) if each not in _BUILT_IN)
-    if kind.namespaced and not others and confidence is Confidence.LIKELY:
-        confidence = Confidence.POSSIBLE
     meant = nearest(name, others)
     return family.explain(
         Cause.MISSING_REFERENCE,
@@ -66,8 +64,12 @@ def missing_at_admission(family: Family, holder: Obj, spec: Obj) -> Iterator[Exp
 def missing_at_start(family: Family, pod: Obj) -> Iterator[Explanation]:
     """The kubelet starts no container without these. Dumps leave most of them out, so few are found."""
     for kind, source, field in _sources(mapping(pod, "spec")):
-        is_needed = source.get("optional") is not True and family.snapshot.lists(kind)
-        if is_needed and (found := missing(family, pod, kind, word(source, field))):
+        is_shown = family.snapshot.absence(kind, family.subject.namespace) > Confidence.POSSIBLE
+        if (
+            is_shown
+            and source.get("optional") is not True
+            and (found := missing(family, pod, kind, word(source, field)))
+        ):
             yield found
 
 

@@ -78,7 +78,7 @@ def kept_away(placement: Placement, constraints: Sequence[Constraint]) -> Explan
     found = family.explain(
         Cause.POD_AFFINITY if blamed.field or blamed.topology_key else Cause.NO_CAPACITY,
         placement.by_nodes if blamed.pods and blamed.topology_key else placement.by_pods,
-        f"It needs {blamed.text}, and no node with room for it offers that.",
+        f"Every node with room for it is ruled out by {blamed.text}.",
         facts=[
             ("it needs", placement.needs()),
             ("with room", listed(islice(fleet.names(roomy), 4), roomy.bit_count())),

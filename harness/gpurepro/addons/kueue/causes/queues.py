@@ -117,10 +117,11 @@ def namespace_left_out(family: Family, queue: Obj) -> Explanation | None:
     wanted = {each.key: (*each.values, "true")[0] if each.operator in ("In", "Exists") else None for each in unmet}
     can_label = bool(wanted) and "kubernetes.io/metadata.name" not in wanted
     label = Patch(NAMESPACE.api_version, Subject(NAMESPACE.kind, "", name), {"metadata": {"labels": wanted}})
+    confidence = Confidence.CERTAIN if namespace or not can_label else Confidence.POSSIBLE
     widen = set_field(queue, ("spec", "namespaceSelector"), {})
     return family.explain(
         Cause.QUEUE_NAMESPACE,
-        Confidence.CERTAIN if namespace or not can_label else Confidence.POSSIBLE,
+        confidence if unmet else Confidence.LIKELY,
         f"The namespaceSelector of ClusterQueue {name_of(queue)} leaves out the namespace {name}.",
         facts=[("it selects", spelled_terms([label_selector(selector)]) or "nothing: it has no namespaceSelector")],
         evidence=[snapshot.cite(namespace, f"does not have {listed(unmet)}")] if namespace and unmet else [],

@@ -112,7 +112,7 @@ def _room_by_domain(
 def _split(snapshot: Snapshot, nodes: NodeSet, keys: tuple[str, ...]) -> dict[str, NodeSet]:
     domains: dict[str, NodeSet] = {}
     for index in members(nodes):
-        name = "/".join(snapshot.fleet.labels[index][key] for key in keys) or "the flavor's nodes"
+        name = ",".join(f"{key}={snapshot.fleet.labels[index][key]}" for key in keys) or "the flavor's nodes"
         domains[name] = domains.get(name, 0) | 1 << index
     return domains
 
