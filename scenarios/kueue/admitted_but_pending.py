@@ -12,7 +12,7 @@ from gpurepro.scenario import (
 
 
 class AdmittedButPending(Scenario):
-    """Kueue admits a Job, and its pod stays Pending.
+    """Kueue admits a workload, and no node has room for its pod.
 
     Quota is a number that someone wrote down, and Kueue does not compare it with the nodes. Where it promises more
     than they have, the wait moves from Kueue to the scheduler.
@@ -21,6 +21,7 @@ class AdmittedButPending(Scenario):
     id = "kueue/admitted-but-pending"
     needs = (kueue,)
     source = pages.PENDING_GPU_WORKLOADS
+    leads_to = ("no-capacity", "fragmentation", "resource-not-advertised")
     signs = (admitted_without_room,)
     nodes = (NodePool(name="l4", gpu="L4", gpus=1),)
     confirm = (

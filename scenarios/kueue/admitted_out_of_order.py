@@ -14,7 +14,7 @@ LOST = "no longer fits after processing another workload|insufficient unused quo
 
 
 class AdmittedOutOfOrder(Scenario):
-    """A later Job starts while an earlier one still waits.
+    """A later workload starts while an earlier one still waits.
 
     By default a queue is BestEffortFIFO: a Job that does not fit is passed by any that does. Between the queues of a
     cohort, fair sharing also puts the queue that has borrowed least first, whatever the Jobs' ages.
@@ -23,6 +23,7 @@ class AdmittedOutOfOrder(Scenario):
     id = "kueue/admitted-out-of-order"
     needs = (kueue,)
     source = pages.ALAUDA_KUEUE
+    leads_to = ("quota-in-use", "queue-order")
     signs = (passed_by_later_work,)
     setup = {"kueue.config.fairSharing": kueue.fair_sharing}
     confirm = (

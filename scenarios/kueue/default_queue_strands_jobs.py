@@ -24,6 +24,7 @@ class DefaultQueueStrandsJobs(Scenario):
     id = "kueue/default-queue-strands-jobs"
     needs = (kueue,)
     source = pages.github("kubernetes-sigs/kueue", 13374)
+    leads_to = ("not-queued",)
     signs = (suspended_without_workload,)
     affected = (
         Affected("kueue", ">=0.15,<0.18.5", method="manifests"),

@@ -11,7 +11,7 @@ from gpurepro.scenario import (
 
 
 class FlavorChangeNotRetried(Scenario):
-    """A Job still waits after the flavor taint that refused it is removed.
+    """A workload still waits after the flavor that refused it is mended.
 
     Kueue parks a Workload that fits no flavor, and an edit of a flavor does not make it look again. Any restart of
     Kueue, or an edit of the ClusterQueue, does.
@@ -20,6 +20,7 @@ class FlavorChangeNotRetried(Scenario):
     id = "kueue/flavor-change-not-retried"
     needs = (kueue,)
     source = pages.github("kubernetes-sigs/kueue", 13670)
+    leads_to = ("flavor-mismatch",)
     signs = (held_by_removed_taint,)
     affected = (Affected("kueue", "<0.18.5"), Affected("kueue", ">=0.19,<0.19.1"))
     pins = {"kueue": "0.17.0"}

@@ -13,7 +13,7 @@ TRAINING = kueue.job("training", gpus=1, tolerate_gpus=False)
 
 
 class GpuTaintNotTolerated(Scenario):
-    """An admitted Job's pod stays off the GPU nodes because nothing tolerates their taint.
+    """A queued workload stays off the GPU nodes because nothing tolerates their taint.
 
     Kueue adds the flavor's tolerations to a Job's pods. With none on the flavor and none on the Job, the scheduler
     has nowhere to put them.
@@ -22,6 +22,7 @@ class GpuTaintNotTolerated(Scenario):
     id = "kueue/gpu-taint-not-tolerated"
     needs = (kueue,)
     source = pages.PENDING_GPU_WORKLOADS
+    leads_to = ("node-taint", "flavor-mismatch")
     signs = (admitted_without_toleration, held_by_taint)
     confirm = (
         "kubectl get events --field-selector reason=FailedScheduling",

@@ -18,7 +18,7 @@ from gpurepro.signs.fields import cite_row
 
 
 class LocalQueueMissing(Scenario):
-    """A Job stays suspended because its queue label names no LocalQueue of its namespace.
+    """A workload waits because its queue label names no LocalQueue of its namespace.
 
     Nothing checks the label when the Job is created. A LocalQueue is namespaced, so one of that name elsewhere
     does not count.
@@ -27,6 +27,7 @@ class LocalQueueMissing(Scenario):
     id = "kueue/local-queue-missing"
     needs = (kueue,)
     source = pages.ALAUDA_KUEUE
+    leads_to = ("queue-missing",)
     confirm = (
         "kubectl get localqueues -A",
         "kubectl get jobs -L kueue.x-k8s.io/queue-name",

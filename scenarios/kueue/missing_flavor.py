@@ -20,6 +20,7 @@ class MissingFlavor(Scenario):
     id = "kueue/missing-flavor"
     needs = (kueue,)
     source = pages.ALAUDA_KUEUE
+    leads_to = ("queue-inactive",)
     confirm = (
         "kubectl get clusterqueues -o jsonpath='{.items[*].status.conditions}'",
         "kubectl get resourceflavors  # compare with the names in that message",

@@ -12,7 +12,7 @@ from gpurepro.scenario import (
 
 
 class PriorityDoesNotPreempt(Scenario):
-    """A high-priority Job waits behind a low-priority one.
+    """A high-priority workload waits behind a low-priority one.
 
     Priority only orders the Jobs that wait. A ClusterQueue evicts nothing unless its preemption policy says so, and
     that is `Never` by default.
@@ -21,6 +21,7 @@ class PriorityDoesNotPreempt(Scenario):
     id = "kueue/priority-does-not-preempt"
     needs = (kueue,)
     source = pages.PENDING_GPU_WORKLOADS
+    leads_to = ("quota-in-use", "queue-order")
     signs = (behind_lower_priority,)
     confirm = (
         "kubectl get workloads -o custom-columns=NAME:.metadata.name,PRIORITY:.spec.priority",

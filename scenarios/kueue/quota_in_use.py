@@ -4,7 +4,7 @@ from gpurepro.scenario import Observation, Scenario, pages, pending, remedy, run
 
 
 class QuotaInUse(Scenario):
-    """A GPU Job stays suspended while another Job holds the quota.
+    """A workload waits while others hold its queue's quota.
 
     Nothing is broken. The request fits the ClusterQueue's quota but not what is left of it, so Kueue holds the
     work back until enough is released.
@@ -13,6 +13,7 @@ class QuotaInUse(Scenario):
     id = "kueue/quota-in-use"
     needs = (kueue,)
     source = pages.PENDING_GPU_WORKLOADS
+    leads_to = ("quota-in-use",)
     signs = (held_for(Hold.IN_USE), queue_is_full)
     setup = {"kueue.config.integrations.frameworks": ["batch/job", "pod"]}
     confirm = (

@@ -10,7 +10,7 @@ from gpurepro.scenario import (
 
 
 class QuotaTooSmall(Scenario):
-    """A Job asks for more GPUs than its queue could ever give.
+    """A workload asks for more than its queue could ever give.
 
     The request is above the ClusterQueue's whole quota, borrowing included. Unlike a busy queue, this does not
     clear when other work ends.
@@ -19,6 +19,7 @@ class QuotaTooSmall(Scenario):
     id = "kueue/quota-too-small"
     needs = (kueue,)
     source = pages.ALAUDA_KUEUE
+    leads_to = ("quota-too-small",)
     signs = (held_for(Hold.TOO_SMALL),)
     confirm = (
         "kubectl get workloads -o yaml  # status.conditions",

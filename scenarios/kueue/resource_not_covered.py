@@ -10,7 +10,7 @@ from gpurepro.scenario import (
 
 
 class ResourceNotCovered(Scenario):
-    """A Job stays suspended because it asks for a resource that its queue does not cover.
+    """A workload waits because it asks for a resource that its queue does not cover.
 
     Kueue needs quota for everything that a pod requests. A ClusterQueue that lists only GPUs refuses a Job that
     also asks for CPU, however many GPUs are free.
@@ -19,6 +19,7 @@ class ResourceNotCovered(Scenario):
     id = "kueue/resource-not-covered"
     needs = (kueue,)
     source = pages.ALAUDA_KUEUE
+    leads_to = ("resource-not-covered",)
     signs = (held_for(Hold.NOT_COVERED),)
     confirm = (
         "kubectl get workloads -o yaml  # status.conditions",

@@ -32,7 +32,7 @@ IMAGE = "registry.example/huge-model:1"
 
 
 class SlowImagePull(Scenario):
-    """Kueue evicts a Job again and again while its image is still being pulled.
+    """Kueue evicts a workload while its image is still being pulled.
 
     `waitForPodsReady` gives an admitted Job a fixed time to have all its pods ready, and the pull counts against it.
     """

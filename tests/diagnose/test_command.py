@@ -43,7 +43,7 @@ def test_the_text_has_the_fix_what_to_ask_for_and_what_was_not_read(ticket, tmp_
 @pytest.mark.parametrize("arguments", [["-"], []])
 def test_standard_input_with_no_known_failure_exits_1(arguments):
     done = subprocess.run([*GPUREPRO, "diagnose", *arguments], input="It is slow.", capture_output=True, text=True)
-    assert (done.returncode, done.stdout.splitlines()[0]) == (1, "No known failure was found.")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (1, "No cause or known failure was found.")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import typer
 from gpurepro.cli import options, output
 from gpurepro.errors import BadInput, Exit
 from gpurepro.scenario.catalogue import load_catalogue
+from gpurepro.text import printable
 
 Paths = Annotated[
     list[str] | None, typer.Argument(metavar="[PATH]...", help="Files, folders or archives; - is standard input.")
@@ -16,15 +17,19 @@ Paths = Annotated[
 Kubeconfig = Annotated[
     Path | None, typer.Option("--kubeconfig", metavar="FILE", help="Read this live cluster instead.")
 ]
+Page = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="Also write a page: DIR/diagnosis.html, or FILE.html.")
+]
 
 
 def diagnose(
     paths: Paths = None,
     kubeconfig: Kubeconfig = None,
     as_json: options.AsJson = False,
+    out: Page = None,
     own: options.OwnScenarios = None,
 ) -> None:
-    """Name the known failures in a ticket, a dump or a live cluster."""
+    """Say why workloads are stuck, and name the known failures, in a ticket, a dump or a live cluster."""
     from gpurepro import diagnose as diagnosing
     from gpurepro.addons.registry import known_kinds
     from gpurepro.diagnose import output as forms
@@ -41,8 +46,12 @@ def diagnose(
     else:
         dump = read_dump(paths or ["-"], keep_line, kinds=known_kinds())
     diagnosis = diagnosing.diagnose(dump, scenarios)
+    if out:
+        from gpurepro.diagnose.page import write_page
+
+        typer.echo(f"Wrote {printable(str(write_page(diagnosis, out)))}", err=True)
     if as_json:
         output.show_json(forms.as_json(diagnosis) | {"cluster": dump.origin or None})
     else:
         output.show((dump.origin and f"Read the cluster of {dump.origin}\n\n") + forms.as_text(diagnosis))
-    raise typer.Exit(Exit.OK if diagnosis.findings else Exit.SURPRISE)
+    raise typer.Exit(Exit.OK if diagnosis.findings or diagnosis.causes else Exit.SURPRISE)

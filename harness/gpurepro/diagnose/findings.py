@@ -1,8 +1,14 @@
-"""Trying every scenario's signs on a dump, and choosing among what they find."""
+"""Explaining a dump's stuck workloads, trying every scenario's signs on it, and choosing among what they find."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from gpurepro.addons.snapshots import explain_fragments, keeping_components_messages, snapshot_of_dump
+from gpurepro.causes.explaining import explain, unexplained
+from gpurepro.causes.fragments import merged
+from gpurepro.causes.records import Explanation, Subject
+from gpurepro.causes.snapshot import Snapshot
+from gpurepro.diagnose.contradictions import Contradictions
 from gpurepro.diagnose.gaps import Gap, gaps_in
 from gpurepro.diagnose.releases import command_for, rules_out, without_guesses
 from gpurepro.dump import ComponentVersion, Dump, Excerpt, LineFilter, Unread, mentioning
@@ -40,16 +46,25 @@ class Diagnosis:
     versions: Mapping[str, ComponentVersion]
     gaps: tuple[Gap, ...]
     unread: tuple[Unread, ...]
+    causes: tuple[Explanation, ...]
+    """The best first."""
+    unexplained: tuple[Subject, ...]
+    """Workloads that wait, for no reason that the input shows."""
+    dump: Dump
+    snapshot: Snapshot
 
 
 def lines_of_interest(scenarios: Iterable[type[Scenario]]) -> LineFilter:
-    return mentioning(
-        *dict.fromkeys(phrase for each in scenarios for sign in each.all_signs() for phrase in sign.logged)
-    )
+    """Use it for one read."""
+    phrases = (phrase for each in scenarios for sign in each.all_signs() for phrase in sign.logged)
+    return keeping_components_messages(mentioning(*dict.fromkeys(phrases)))
 
 
 def diagnose(dump: Dump, scenarios: Iterable[type[Scenario]]) -> Diagnosis:
     case, sure = Case(dump), Case(replace(dump, versions=without_guesses(dump.versions)))
+    snapshot = snapshot_of_dump(dump)
+    causes = tuple(merged(explain(snapshot), explain_fragments(dump)))
+    contradiction = Contradictions(snapshot, causes)
     standing: Hits = {}
     doubts: Doubts = {}
     set_aside = []
@@ -59,12 +74,14 @@ def diagnose(dump: Dump, scenarios: Iterable[type[Scenario]]) -> Diagnosis:
             continue
         if reason := rules_out(scenario, sure):
             set_aside.append(SetAside(scenario, reason, _evidence(hits)))
-        elif current := [hit for hit in hits if hit.basis is not Basis.OVER]:
-            standing[scenario] = current
+        elif not (current := [hit for hit in hits if hit.basis is not Basis.OVER]):
+            set_aside.append(SetAside(scenario, "it happened, and is over", _evidence(hits)))
+        elif upheld := [hit for hit in current if not contradiction.of(scenario, hit)]:
+            standing[scenario] = upheld
             if reason := rules_out(scenario, case):
                 doubts[scenario] = _doubt(scenario, reason, dump.versions)
         else:
-            set_aside.append(SetAside(scenario, "it happened, and is over", _evidence(hits)))
+            set_aside.append(SetAside(scenario, contradiction.of(scenario, current[0]), _evidence(hits)))
     unbeaten = _without_beaten_rivals(standing, doubts)
     findings = tuple(
         Finding(
@@ -76,7 +93,8 @@ def diagnose(dump: Dump, scenarios: Iterable[type[Scenario]]) -> Diagnosis:
         for scenario, hits in sorted(unbeaten.items(), key=lambda each: _rank(each[0], each[1], doubts), reverse=True)
     )
     gaps = gaps_in(case, [each.scenario for each in findings])
-    return Diagnosis(findings, tuple(set_aside), dump.versions, gaps, dump.unread)
+    waiting = tuple(unexplained(snapshot, causes))
+    return Diagnosis(findings, tuple(set_aside), dump.versions, gaps, dump.unread, causes, waiting, dump, snapshot)
 
 
 def _doubt(scenario: type[Scenario], reason: str, versions: Mapping[str, ComponentVersion]) -> tuple[Excerpt, ...]:

@@ -1,11 +1,14 @@
 """A diagnosis as text for a person, and as JSON."""
 
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from gpurepro.causes.wording import counted, listed
+from gpurepro.diagnose.cause_forms import cause_as_json, causes_as_text
 from gpurepro.diagnose.findings import Diagnosis, Finding
+from gpurepro.dump import Dump
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.runbook import fix
 from gpurepro.signs import Basis
@@ -18,6 +21,8 @@ _MOST_UNREAD = 10
 def as_json(diagnosis: Diagnosis) -> dict[str, Any]:
     return {
         "schema": 1,
+        "causes": list(map(cause_as_json, diagnosis.causes)),
+        "unexplained": list(map(str, diagnosis.unexplained)),
         "findings": [
             {
                 "id": each.scenario.id,
@@ -53,13 +58,28 @@ def as_text(diagnosis: Diagnosis) -> str:
     if len(unread) > _MOST_UNREAD:
         unread[_MOST_UNREAD:] = [f"and {len(unread) - _MOST_UNREAD} more, which --json lists"]
     parts = [
-        *(list(map(_finding, diagnosis.findings)) or ["No known failure was found."]),
+        *causes_as_text(diagnosis.causes),
+        *map(_finding, diagnosis.findings),
+        ""
+        if diagnosis.causes or diagnosis.findings
+        else f"No cause or known failure was found.\n{what_was_read(diagnosis.dump)}",
+        _section("Waiting, for no reason that this input shows", [listed(diagnosis.unexplained)]),
         _section("Set aside", [f"{each.scenario.id}: {each.reason}" for each in diagnosis.set_aside]),
         _section("Versions", versions),
         _section("Not checked; ask for", [f"{ask}  # {', '.join(what)}" for ask, what in asks.items()]),
         _section("Not read", unread),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def what_was_read(dump: Dump) -> str:
+    kinds = Counter(each.kind or "fragment" for each in dump.objects)
+    sizes = {"event": dump.events, "table": dump.tables, "log line": dump.logs, "paragraph": dump.text}
+    parts = [counted(len(each), noun) for noun, each in sizes.items() if each]
+    if kinds:
+        most = listed(f"{count:,} {kind}" for kind, count in kinds.most_common())
+        parts.insert(0, f"{counted(len(dump.objects), 'object')} ({most})")
+    return f"Read {', '.join(parts) or 'nothing'}."
 
 
 def _finding(finding: Finding) -> str:

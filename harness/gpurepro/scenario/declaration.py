@@ -75,6 +75,8 @@ class Scenario(ABC):
     needs: ClassVar[Sequence[ModuleType]] = ()
     signs: ClassVar[Sequence[Sign]] = ()
     """How `diagnose` knows it, with the static methods that are decorated with `sign`. Any one is enough."""
+    leads_to: ClassVar[Sequence[str]] = ()
+    """The causes that `diagnose` gives a workload with this failure. A finding is set aside where it has another."""
 
     confirm: ClassVar[Sequence[str]] = ()
     """Commands that show the failure, each with an optional `# comment`."""

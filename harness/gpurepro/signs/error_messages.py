@@ -74,7 +74,7 @@ class ErrorMessage:
         return self.quote(self.match)
 
     def hit(self, *more: Excerpt, subject: str = "", explains: bool = False) -> Hit:
-        return Hit(self.basis, (self.excerpt, *more), subject, explains)
+        return Hit(self.basis, (self.excerpt, *more), subject, explains, self.found)
 
 
 def error_text(pattern: str, *, logged: str) -> Sign:

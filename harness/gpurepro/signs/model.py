@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from gpurepro.dump import Excerpt
+from gpurepro.dump import Excerpt, Found
 from gpurepro.signs.case import Case
 
 
@@ -29,6 +29,8 @@ class Hit:
     """Hits on one subject are rival explanations, and only the best are reported."""
     explains: bool = False
     """It names the cause behind what a more general sign sees."""
+    about: Found | None = None
+    """The object that is in trouble. If its workload turns out to have another cause, the hit is set aside."""
 
 
 Look = Callable[[Case], Iterable[Hit]]

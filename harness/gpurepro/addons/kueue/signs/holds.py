@@ -58,7 +58,7 @@ def held_for(why: Hold) -> Sign:
             if held.why is why:
                 yield held.complaint.hit(subject=held.subject)
             elif held.why is Hold.BORROWING_LIMIT and why in (Hold.IN_USE, Hold.TOO_SMALL):
-                yield Hit(Basis.TOLD, (held.complaint.excerpt,), held.subject)
+                yield Hit(Basis.TOLD, (held.complaint.excerpt,), held.subject, about=held.complaint.found)
 
     return Sign(look, LOGGED)
 

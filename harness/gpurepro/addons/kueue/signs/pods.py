@@ -42,7 +42,8 @@ def admitted_without_room(case: Case) -> Iterator[Hit]:
             "Insufficient" in refusal.text and "affinity" not in refusal.text
         )
         if short and not _is_kept_off(case, refusal) and not re.search(r"volume|PersistentVolume", refusal.text):
-            yield Hit(Basis.TOLD if _may_be_either(refusal) else refusal.basis, (refusal.excerpt, admission))
+            basis = Basis.TOLD if _may_be_either(refusal) else refusal.basis
+            yield Hit(basis, (refusal.excerpt, admission), about=refusal.found)
 
 
 @sign("untolerated taint")
@@ -52,7 +53,7 @@ def admitted_without_toleration(case: Case) -> Iterator[Hit]:
         if _is_kept_off(case, refusal):
             yield refusal.hit(admission)
         elif _may_be_either(refusal) and re.search(_NO_GPU, refusal.text):
-            yield Hit(Basis.TOLD, (refusal.excerpt, admission), explains=True)
+            yield Hit(Basis.TOLD, (refusal.excerpt, admission), explains=True, about=refusal.found)
 
 
 def _may_be_either(refusal: ErrorMessage) -> bool:
