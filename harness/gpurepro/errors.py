@@ -54,7 +54,7 @@ class ComponentDied(GpureproError):
         self.gave_up = gave_up
         """A program of the stack ended itself, as for a setting that it refuses. It was not killed."""
         self.controller = controller
-        """The name of its log, if it is a controller under test and no part of the cluster's own machinery."""
+        """Its name, if it is a controller under test and no part of the cluster's own machinery."""
 
 
 class CommandFailed(GpureproError):

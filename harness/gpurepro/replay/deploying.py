@@ -58,7 +58,10 @@ class Deployed:
 def deploy(
     cluster: Cluster, own: OwnManifests, submit: Callable[[Cluster, Sequence[Obj], Deployed], None] | None = None
 ) -> Deployed:
-    """Returns once the workloads have settled. What a capture saw running goes first, so what waited waits again."""
+    """Returns once the workloads have settled. What a capture saw running goes first, so what waited waits again.
+
+    `submit` takes the place of applying some workloads and awaiting rest.
+    """
     done = Deployed()
     cluster.secrets |= own.secrets
     ran, admitted, waited = ([obj for obj in own.workloads if captured_state(obj) is each] for each in CapturedState)
@@ -66,8 +69,10 @@ def deploy(
     late = [obj for obj, at_first in zip(own.objects, early, strict=True) if at_first is not obj]
 
     def create(wave: list[Obj]) -> None:
-        if wave:
-            (submit or apply_all)(cluster, wave, done)
+        if wave and submit:
+            submit(cluster, wave, done)
+        elif wave:
+            apply_all(cluster, wave, done)
             done.running = settle(cluster, done.workloads)
 
     if own.objects:

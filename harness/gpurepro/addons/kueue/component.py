@@ -64,4 +64,5 @@ ADDON = Component(
     messages=Ref("gpurepro.addons.kueue.messages:MESSAGES"),
     causes=Ref("gpurepro.addons.kueue.causes:CAUSES"),
     replay=Ref("gpurepro.addons.kueue.replay:HOOKS"),
+    operations=Ref("gpurepro.addons.kueue.operations:HOOKS"),
 )

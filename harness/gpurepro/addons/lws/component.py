@@ -45,4 +45,5 @@ ADDON = Component(
     traces=TRACES,
     install=Ref("gpurepro.addons.lws.install:INSTALLER"),
     messages=Ref("gpurepro.addons.lws.messages:MESSAGES"),
+    operations=Ref("gpurepro.addons.lws.operations:HOOKS"),
 )

@@ -1,0 +1,50 @@
+"""Whether a Workload that waits could be admitted, and whether a queue holds more than it can have."""
+
+from gpurepro.addons.kueue.causes.holding import obstacle
+from gpurepro.addons.kueue.causes.quota import ledger
+from gpurepro.addons.kueue.causes.workloads import cluster_queue_name, demands, holds_quota, is_queued
+from gpurepro.addons.kueue.component import WORKLOAD
+from gpurepro.addons.snapshots import snapshot_of
+from gpurepro.causes.amounts import named
+from gpurepro.causes.family import families
+from gpurepro.causes.words import Cause
+from gpurepro.model import Graph
+from gpurepro.model.fields import items
+from gpurepro.model.operations import Fit
+from gpurepro.objects import Obj, condition, is_deleting, name_of
+
+_FOR_A_WHILE = (Cause.QUOTA_IN_USE, Cause.QUEUE_ORDER, Cause.TOPOLOGY_NO_FIT)
+
+
+class Sums:
+    def __init__(self, graph: Graph) -> None:
+        self._snapshot = snapshot_of(graph)
+        self._ledger = ledger(self._snapshot)
+        # With waitForPodsReady.blockAdmission, which no object shows, these hold up every queue.
+        self._may_be_blocked = any(
+            holds_quota(each) and condition(each, "PodsReady").get("status") == "False"
+            for each in graph.of_kind(WORKLOAD)
+        )
+
+    def fit(self, workload: Obj) -> Fit:
+        snapshot = self._snapshot
+        if not is_queued(workload) or is_deleting(workload):
+            return Fit.UNKNOWN
+        if found := obstacle(families(snapshot).of(workload), workload):
+            return Fit.NO_ROOM if found.cause in _FOR_A_WHILE else Fit.NOWHERE
+        asked = demands(snapshot, workload)
+        if not snapshot.fleet.can_place([(each.spec, each.count) for each in asked]):
+            return Fit.UNKNOWN
+        # A Workload of another queue that waits to preempt may have the cohort's free quota kept for it.
+        account = self._ledger.queues.get(cluster_queue_name(snapshot, workload))
+        has_rivals = not account or any(each.waiting for each in account.tree() if each is not account)
+        claims_devices = any(items(each.spec, "resourceClaims") for each in asked)
+        return Fit.UNKNOWN if self._may_be_blocked or has_rivals or claims_devices else Fit.FITS
+
+    def excess(self, queue: Obj) -> str:
+        over = (
+            f"{named(resource, by)} more of the flavor {flavor} is reserved than can be had"
+            for account, (flavor, resource), by in self._ledger.overdrawn()
+            if account.name == name_of(queue)
+        )
+        return next(over, "")

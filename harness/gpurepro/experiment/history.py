@@ -1,0 +1,201 @@
+"""What an experiment did and saw, as plain data. The rules and the comparison read nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from gpurepro.model import State
+from gpurepro.model.operations import Entry, Fit, Queue, Step, Tally
+
+
+class PodState(StrEnum):
+    READY = "ready"
+    UNREADY = "unready"
+    PENDING = "Pending"
+    GATED = "SchedulingGated"
+    TERMINATING = "Terminating"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+
+
+PLACED = (PodState.READY, PodState.UNREADY)
+LIVE = (*PLACED, PodState.PENDING, PodState.GATED)
+
+
+@dataclass(frozen=True)
+class PodView:
+    name: str
+    uid: str
+    state: PodState
+    node: str = ""
+    restarts: int = 0
+    fit: Fit = Fit.UNKNOWN
+    """Of one that is Pending."""
+
+
+@dataclass(frozen=True)
+class WorkloadView:
+    """A workload that its owner wrote, with all that was made from it."""
+
+    shape: str
+    uid: str = ""
+    """Empty where it does not exist."""
+    copy_of: str = ""
+    state: State = State.UNKNOWN
+    is_deleting: bool = False
+    is_suspended: bool = False
+    is_bare_pod: bool = False
+    has_deadline: bool = False
+    has_done_its_work: bool = False
+    needs: int = 0
+    """The pods that it should have now."""
+    may_need: int = 0
+    """The most that it could have again with no change to its spec."""
+    pod_priority: int = 0
+    pods: tuple[PodView, ...] = ()
+    devices: dict[str, int] = field(default_factory=dict)
+    """What its live pods ask for."""
+    counts: dict[str, int] = field(default_factory=dict)
+    conditions: tuple[str, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    queue: str = ""
+    entries: tuple[Entry, ...] = ()
+    timers: tuple[str, ...] = ()
+    """What is due to happen to it by itself."""
+    leftovers: tuple[str, ...] = ()
+    """Objects that it owned before it was deleted."""
+    strays: tuple[Entry, ...] = ()
+    """Entries among them that nothing owns."""
+
+    def count(self, *states: PodState) -> int:
+        return sum(pod.state in states for pod in self.pods)
+
+    @property
+    def reserved_pods(self) -> int:
+        return sum(each.reserved_pods for each in self.entries)
+
+    @property
+    def admitted_pods(self) -> int:
+        return sum(each.reserved_pods for each in self.entries if each.admitted)
+
+    @property
+    def waiting_entries(self) -> list[Entry]:
+        return [each for each in self.entries if each.asked_pods and not each.admitted]
+
+    @property
+    def waits(self) -> bool:
+        return bool(self.uid) and not self.state.has_ended and self.count(*PLACED) < self.needs
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    workloads: dict[str, WorkloadView] = field(default_factory=dict)
+    queues: dict[str, Queue] = field(default_factory=dict)
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    REFUSED = "refused"
+    SKIPPED = "skipped"
+    """There was nothing to do it to."""
+    UNTESTED = "untested"
+    """The backend cannot do it."""
+
+
+@dataclass(frozen=True)
+class Act:
+    """A step, as it went."""
+
+    step: Step
+    outcome: Outcome
+    detail: str = ""
+    """What was written, or the refusal."""
+    touched: tuple[str, ...] = ()
+    """The workloads that it was meant to disturb."""
+    ends_pods: bool = False
+    undoes: str = ""
+    """The operation that it takes back."""
+    orphans: bool = False
+    restarts: bool = False
+    placement: str = ""
+    """Where the effect depends on which pods share a node: a digest of that."""
+
+
+class TroubleKind(StrEnum):
+    CRASH = "crash"
+    LOOP = "loop"
+    NO_ANSWER = "no answer"
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Why there was no rest."""
+
+    kind: TroubleKind
+    object: str
+    text: str
+
+
+@dataclass(frozen=True)
+class RepeatedError:
+    component: str
+    line: str
+    times: int
+    workload: str = ""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The cluster at rest, after some steps."""
+
+    snapshot: Snapshot
+    acts: tuple[Act, ...] = ()
+    seconds: float = 0
+    early: Snapshot | None = None
+    """At rest too, but before a timer that was then awaited, such as a Job's back-off."""
+    is_restored: bool = True
+    """No step is still to be undone."""
+    errors: tuple[RepeatedError, ...] = ()
+    trouble: Trouble | None = None
+    """If there is any, the snapshot is only what was last seen."""
+
+
+@dataclass
+class Round:
+    """One exercise. Its first moment is the platform as the exercise found it."""
+
+    moments: list[Moment]
+
+    def acts_until(self, index: int) -> list[Act]:
+        return [act for moment in self.moments[1 : index + 1] for act in moment.acts]
+
+    def steps_until(self, index: int) -> tuple[Step, ...]:
+        return tuple(act.step for act in self.acts_until(index))
+
+
+@dataclass
+class History:
+    rounds: list[Round] = field(default_factory=list)
+    """The first has one moment, the start. Its acts are the manifests that were refused."""
+
+    @property
+    def moments(self) -> Iterator[Moment]:
+        return (moment for each in self.rounds for moment in each.moments)
+
+    @property
+    def acts(self) -> list[Act]:
+        return [act for each in self.rounds for act in each.acts_until(len(each.moments))]
+
+    @property
+    def trouble(self) -> Trouble | None:
+        return next((moment.trouble for moment in self.moments if moment.trouble), None)
+
+    @property
+    def untested(self) -> list[str]:
+        lacking = [f"{act.step}: {act.detail}" for act in self.acts if act.outcome is Outcome.UNTESTED]
+        return lacking + [
+            f"after {', '.join(map(str, each.steps_until(index))) or 'the start'}: {moment.trouble.text}"
+            for each in self.rounds
+            for index, moment in enumerate(each.moments)
+            if moment.trouble and moment.trouble.kind is TroubleKind.NO_ANSWER
+        ]

@@ -1,0 +1,75 @@
+"""From manifests to exercises. The same manifests and seed give the same steps."""
+
+import random
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from gpurepro.experiment.operations.controllers import restarts
+from gpurepro.experiment.shapes import shape
+from gpurepro.experiment.toolkit import Toolkit
+from gpurepro.model import Graph
+from gpurepro.model.operations import Exercise, Step, Topic
+from gpurepro.objects import Obj
+
+_NESTED = 3
+
+
+def plan(
+    toolkit: Toolkit, manifests: Sequence[Obj], *, among: Collection[str] | None = None, brief: bool = False
+) -> list[Exercise]:
+    """Each exercise that applies, for the first workload of each shape. Those on pods come first.
+
+    `among` limits the targets. `brief` keeps the few that a rehearsal has time for, done to all shapes at once.
+    """
+    graph, targets = Graph(manifests), dict[str, Obj]()
+    for key, workload in toolkit.workloads_among(manifests).items():
+        if among is None or key in among:
+            targets.setdefault(shape(workload, toolkit), workload)
+    chosen: dict[object, Exercise] = {}
+    for workload in targets.values():
+        for hooks in toolkit.hooks:
+            for exercise in hooks.exercises(toolkit.subject(workload, graph)):
+                chosen.setdefault((exercise.about, _pattern(exercise)) if exercise.about else exercise, exercise)
+    exercises = sorted([*chosen.values(), *restarts(toolkit.controllers)], key=lambda each: [*Topic].index(each.topic))
+    return _together(each for each in exercises if each.brief) if brief else exercises
+
+
+def narrowed(exercises: Iterable[Exercise], names: Collection[str]) -> list[Exercise]:
+    """Those that begin with one of these operations, or that end by undoing their first with one."""
+    return [each for each in exercises if {each.steps[0].operation, each.steps[-1].operation} & set(names)]
+
+
+def walk(exercises: Sequence[Exercise], steps: int, seed: int) -> list[Exercise]:
+    """At least that many steps, of exercises put inside one another at random. What is done last is undone first."""
+    chance, rounds = random.Random(seed), list[Exercise]()
+    targets = sorted({each.steps[0].target for each in exercises})
+    while exercises and sum(len(each.steps) for each in rounds) < steps:
+        # Faults meet most often on one workload, so most of a round stays with one.
+        focus, taken = chance.choice(targets), list[Step]()
+        near = [each for each in exercises if each.steps[0].target == focus]
+        for index in range(_NESTED):
+            inner = chance.choice(near if index < _NESTED - 1 else exercises)
+            at = chance.choice([at for at in range(len(taken) + 1) if not at or not taken[at - 1].with_next])
+            taken[at:at] = inner.steps
+        rounds.append(Exercise(Topic.WORKLOAD, tuple(taken)))
+    return rounds
+
+
+def _pattern(exercise: Exercise) -> tuple[tuple[str, str], ...]:
+    return tuple((step.operation, step.pod) for step in exercise.steps)
+
+
+def _together(exercises: Iterable[Exercise]) -> list[Exercise]:
+    """Like exercises on different workloads, merged so that they share each rest."""
+    alike: dict[object, dict[str, Exercise]] = defaultdict(dict)
+    for exercise in exercises:
+        alike[exercise if exercise.alone else _pattern(exercise)].setdefault(exercise.steps[0].target, exercise)
+    merged = []
+    for group in (list(each.values()) for each in alike.values()):
+        steps: list[Step] = []
+        for *others, last in zip_longest(*(each.steps for each in group)):
+            steps += [*(replace(step, with_next=True) for step in others), last]
+        merged.append(replace(group[0], steps=tuple(steps)))
+    return merged

@@ -1,0 +1,49 @@
+"""Which workloads are alike to their controllers, so that drilling one of them stands for all."""
+
+import hashlib
+import json
+from typing import Any
+
+from gpurepro.experiment.toolkit import Toolkit
+from gpurepro.model.fields import mapping, requests
+from gpurepro.objects import Obj, name_of
+
+# They name or describe, and steer nothing.
+_NAMING = frozenset({"name", "namespace", "selector", "serviceName", "subdomain", "entrypoint", "runtimeEnvYAML"})
+_STEERING_A_POD = (
+    "restartPolicy",
+    "priorityClassName",
+    "schedulerName",
+    "schedulingGates",
+    "activeDeadlineSeconds",
+    "nodeSelector",
+)
+
+
+def shape(workload: Obj, toolkit: Toolkit) -> str:
+    """A digest of its kind, its queue and the fields that its controllers read."""
+    groups = {"k8s.io", *(kind.group for kind in toolkit.kinds.kinds if "." in kind.group)}
+
+    def marks(metadata: Obj) -> Obj:
+        every = mapping(metadata, "labels") | mapping(metadata, "annotations")
+        read = {key: value for key, value in every.items() if key.partition("/")[0].endswith(tuple(groups))}
+        return {key: "" if name_of(workload) in str(value) else value for key, value in read.items()}
+
+    def essence(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(essence, value))
+        if not isinstance(value, dict):
+            return value
+        if "containers" in value:
+            return [sorted(requests(value)), bool(value.get("affinity")), [value.get(key) for key in _STEERING_A_POD]]
+        numbers = sorted({each for each in value.values() if type(each) is int and each > 1})
+        # Beyond none and one, a count matters only as more or less than those beside it.
+        kept = {
+            key: marks(inner) if key == "metadata" else 2 + numbers.index(inner) if inner in numbers else essence(inner)
+            for key, inner in value.items()
+            if key not in _NAMING
+        }
+        return {key: inner for key, inner in kept.items() if inner != {}}
+
+    parts = [workload["kind"], toolkit.queue_of(workload), essence({k: workload.get(k) for k in ("metadata", "spec")})]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:8]

@@ -1,0 +1,82 @@
+"""The fewest steps and objects with which something still comes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from gpurepro.experiment.toolkit import Toolkit
+from gpurepro.model import Key
+from gpurepro.model.kinds import CRD, NAMESPACE
+from gpurepro.model.operations import Step
+from gpurepro.objects import Obj, name_of, namespace_of
+
+Item = TypeVar("Item")
+
+
+def fewest(items: Sequence[Item], still_comes: Callable[[list[Item]], bool], tries: int) -> list[Item]:
+    """Delta debugging: leaves out halves, then quarters, down to single items, for at most that many tries."""
+    kept, size = list(items), max(1, len(items) // 2)
+    while kept:
+        start = 0
+        while start < len(kept):
+            if not tries:
+                return kept
+            tries -= 1
+            if still_comes(smaller := kept[:start] + kept[start + size :]):
+                kept = smaller
+            else:
+                start += size
+        if size == 1:
+            break
+        size //= 2
+    return kept
+
+
+def fewest_steps(
+    steps: Sequence[Step], toolkit: Toolkit, still_comes: Callable[[tuple[Step, ...]], bool], tries: int
+) -> tuple[Step, ...]:
+    """A step and the one that undoes it stay or go together. With no step at all it would have shown at the start."""
+    units: list[list[int]] = []
+    for index, step in enumerate(steps):
+        opened = (unit for unit in reversed(units) if len(unit) == 1 and _undoes(step, steps[unit[0]], toolkit))
+        if unit := next(opened, None):
+            unit.append(index)
+        else:
+            units.append([index])
+
+    def taken(chosen: list[list[int]]) -> tuple[Step, ...]:
+        indexes = sorted(index for unit in chosen for index in unit)
+        return tuple(replace(steps[at], with_next=steps[at].with_next and at + 1 in indexes) for at in indexes)
+
+    return taken(fewest(units, lambda chosen: bool(chosen) and still_comes(taken(chosen)), tries))
+
+
+def needed_by(workloads: Sequence[Obj], steps: Sequence[Step], objects: Sequence[Obj], toolkit: Toolkit) -> list[Obj]:
+    """Of `objects`, in their order: those workloads, and all that they and the steps name, directly or not."""
+    kept = {Key.of(each) for each in workloads}
+    words = {*(step.value for step in steps), *(word for each in workloads for word in _words(each))}
+    others = [each for each in objects if not toolkit.kinds.is_workload(each)]
+    while more := [each for each in others if Key.of(each) not in kept and _is_named(each, words)]:
+        kept |= set(map(Key.of, more))
+        words |= {word for each in more if each["kind"] != CRD.kind for word in _words(each)}
+    return [each for each in objects if Key.of(each) in kept]
+
+
+def _is_named(obj: Obj, words: set[str]) -> bool:
+    if obj["kind"] == CRD.kind:
+        return obj["spec"]["names"]["kind"] in words
+    namespace = namespace_of(obj) if obj["kind"] != NAMESPACE.kind else ""
+    return name_of(obj) in words and (namespace in ("", "default") or namespace in words)
+
+
+def _undoes(step: Step, earlier: Step, toolkit: Toolkit) -> bool:
+    operation = toolkit.operations.get(earlier.operation)
+    return operation is not None and (operation.undo, earlier.target) == (step.operation, step.target)
+
+
+def _words(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _words(inner)
