@@ -4,13 +4,13 @@ import textwrap
 from pathlib import Path
 
 from gpurepro.capture.components import Component
-from gpurepro.capture.dumping import as_yaml
 from gpurepro.capture.fields import filled
 from gpurepro.capture.folder import replace_capture
 from gpurepro.capture.mirror import Mirror
 from gpurepro.objects import Obj, merged
 from gpurepro.results.folder import CAPTURED_STACK
 from gpurepro.stack import KUBERNETES
+from gpurepro.yamlfile.writing import as_yaml
 
 _QUEUES, _WORKLOADS, _README = "queues.yaml", "workloads.yaml", "README.txt"
 _ABOUT_ASSUMED = "# A rehearsal lists each of these as untested. Check one against the real cluster, then delete it.\n"

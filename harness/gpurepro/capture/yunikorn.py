@@ -5,13 +5,13 @@ from contextlib import suppress
 from gpurepro.addons.yunikorn.manifests import QUEUES_KEY
 from gpurepro.capture.allowed.rules import allowed
 from gpurepro.capture.allowed.settings import YUNIKORN, YUNIKORN_QUEUES
-from gpurepro.capture.dumping import as_yaml
 from gpurepro.capture.fields import filled, mapping, namespace_setting
 from gpurepro.capture.inventory import Inventory
 from gpurepro.capture.notes import Notes
 from gpurepro.errors import BadInput
 from gpurepro.objects import Obj
 from gpurepro.yamlfile import parse_typed
+from gpurepro.yamlfile.writing import as_yaml
 
 _CONFIG_MAPS = ("yunikorn-defaults", "yunikorn-configs")
 """The second overrides the first."""

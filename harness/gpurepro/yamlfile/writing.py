@@ -1,10 +1,10 @@
-"""YAML as a capture writes it."""
+"""YAML that reads back as it was meant, by kubectl and by gpurepro."""
 
 from typing import Any
 
 import yaml
 
-from gpurepro.yamlfile import Spelled, needs_quotes
+from gpurepro.yamlfile.scalars import Spelled, needs_quotes
 
 
 class _Dumper(yaml.SafeDumper):
@@ -30,5 +30,5 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(Spelled, _Dumper.represent_spelled)
 
 
-def as_yaml(*documents: Any, indent_lists: bool = False) -> str:
-    return yaml.dump_all(documents, Dumper=_IndentingDumper if indent_lists else _Dumper, sort_keys=False, width=120)
+def as_yaml(*documents: Any, indent_lists: bool = False, width: int = 120) -> str:
+    return yaml.dump_all(documents, Dumper=_IndentingDumper if indent_lists else _Dumper, sort_keys=False, width=width)
