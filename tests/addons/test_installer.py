@@ -13,10 +13,11 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.errors import BadInput
 from gpurepro.install.base import Requirement
 from gpurepro.install.controller import Controller
-from gpurepro.install.edits import Edits, post_render
+from gpurepro.install.edits import Edits
 from gpurepro.install.gates import configured
 from gpurepro.install.layout import Layout, flag_values
 from gpurepro.install.order import in_order
+from gpurepro.install.post_renderer import post_render
 from gpurepro.install.project import Project
 from gpurepro.install.releases import moved
 from gpurepro.model import Component

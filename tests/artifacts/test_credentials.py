@@ -20,6 +20,7 @@ from gpurepro.errors import BadInput, GpureproError
 from gpurepro.install.edits import Edits, with_config
 from gpurepro.install.helm import helm_release
 from gpurepro.install.layout import CONFIG_KEY, Layout
+from gpurepro.stack import Helm
 from gpurepro.versions import Version
 from mirror import answer
 
@@ -137,7 +138,7 @@ def test_a_failed_helm_command_shows_neither_values_nor_configuration(tmp_path, 
     cluster = SimpleNamespace(folder=tmp_path, artifacts=artifacts, api=SimpleNamespace(kubeconfig=tmp_path / "config"))
     values = {"fullnameOverride": "kueue", "padding": "x " * 160, "token": "MARKER" * 30}
     edits = Edits("image", "password: MARKER2", {"key": "MARKER3"})
-    said = failure(lambda: helm_release(cluster, "kueue", tmp_path, "kueue-system", values, edits))
+    said = failure(lambda: helm_release(cluster, "kueue", tmp_path, "kueue-system", Helm(values=values), edits, ()))
     assert "Error: kueue cannot be patched" in said
     assert "MARKER" not in said
 

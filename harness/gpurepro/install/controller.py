@@ -14,21 +14,22 @@ from gpurepro.errors import BadInput, GpureproError
 from gpurepro.install import descriptions
 from gpurepro.install.applying import DEFINITIONS, apply_manifests
 from gpurepro.install.base import ClusterAccess, Installer
-from gpurepro.install.edits import SUMMARY, Edits, documents_in, is_of_kind
-from gpurepro.install.helm import chart_definitions, helm_release, helm_template
+from gpurepro.install.certificates import issue_certificates
+from gpurepro.install.edits import SUMMARY, Edits
+from gpurepro.install.helm import chart_definitions, chart_objects, helm_release, upgrade_definitions
 from gpurepro.install.layout import Layout
 from gpurepro.install.pods import ensure_first_pod, pods_of
 from gpurepro.install.project import PROGRAM, Project
 from gpurepro.install.releases import kubectl_of, moved, release_chart, release_objects
 from gpurepro.install.tags import check_tags
 from gpurepro.kube.api import ApiError
-from gpurepro.kube.manifests import parse_objects, read_manifests
+from gpurepro.kube.manifests import read_manifests
 from gpurepro.kube.status import rolled_out
 from gpurepro.kube.waiting import Observation
 from gpurepro.model import Component
 from gpurepro.model.kinds import CRD, DEPLOYMENT, LEASE, POD, Kind
-from gpurepro.objects import Obj, dig, is_deleting, name_of, namespace_of, uid_of
-from gpurepro.stack import AddonSpec, Stack
+from gpurepro.objects import Obj, describe, dig, is_deleting, name_of, namespace_of, uid_of
+from gpurepro.stack import AddonSpec, Helm, Stack
 from gpurepro.text import read_text
 from gpurepro.versions import Version
 from gpurepro.yamlfile import parse_documents
@@ -54,8 +55,9 @@ class Controller(Installer):
     def needs(self, spec: AddonSpec, *, programs: bool) -> list[tools.Need]:
         version = Version.parse(spec.version)
         needs = [(self.recipe, version)] if programs else []
-        if spec.helm:
-            return [(self.chart, version), tools.NEED_HELM, *needs]
+        if spec.helm and not spec.manifests:
+            chart = [] if spec.helm.chart else [(self.chart, version)]
+            return [*chart, tools.NEED_HELM, *([tools.NEED_KUBECTL] if spec.helm.patches else []), *needs]
         return [*([] if spec.manifests else [(self.manifests, version)]), tools.NEED_KUBECTL, *needs]
 
     def check_spec(self, spec: AddonSpec, artifacts: Artifacts) -> None:
@@ -79,22 +81,30 @@ class Controller(Installer):
         yield from super().conflicts(stack, artifacts)
 
     def rendered(self, spec: AddonSpec, artifacts: Artifacts) -> list[Obj]:
-        if not spec.helm:
-            return [obj for obj in self.objects(spec, artifacts) if obj["kind"] != CRD.kind]
-        chart = self.chart_path(Version.parse(spec.version), artifacts)
-        documents = documents_in(helm_template(artifacts, self.name, chart, self.namespace(spec), spec.helm.values))
-        return parse_objects("---\n".join(each for each in documents if not is_of_kind(each, CRD.kind)), str(chart))
+        if spec.helm and not spec.manifests:
+            return self._from_chart(spec, spec.helm, artifacts, crds=False)
+        return [obj for obj in self.objects(spec, artifacts) if obj["kind"] != CRD.kind]
 
     def objects(self, spec: AddonSpec, artifacts: Artifacts) -> list[Obj]:
-        """The user's own manifests, or else the release's in the stack's namespace."""
+        """The user's own manifests, the chart as it renders, or else the release's in the stack's namespace."""
         if spec.manifests:
             return [manifest.obj for manifest in read_manifests(spec.manifests, kubectl_of(artifacts))]
+        if spec.helm:
+            return self._from_chart(spec, spec.helm, artifacts, crds=True)
         release = artifacts.get(self.manifests, Version.parse(spec.version))
         objects = release_objects(self.project, release, artifacts, undescribed=spec.quick_start)
         return moved(objects, self.layout.shipped_namespace or self.component.namespace, self.namespace(spec))
 
     def chart_path(self, version: Version, artifacts: Artifacts) -> Path:
         return release_chart(self.project, artifacts.get(self.chart, version), artifacts)
+
+    def chart_for(self, spec: AddonSpec, artifacts: Artifacts) -> Path:
+        """The user's own copy, or else the release's."""
+        return (spec.helm and spec.helm.chart) or self.chart_path(Version.parse(spec.version), artifacts)
+
+    def _from_chart(self, spec: AddonSpec, helm: Helm, artifacts: Artifacts, *, crds: bool) -> list[Obj]:
+        chart = self.chart_for(spec, artifacts)
+        return chart_objects(artifacts, helm.release or self.name, chart, self.namespace(spec), helm, crds=crds)
 
     def namespace(self, spec: AddonSpec) -> str:
         return spec.namespace or self.component.namespace
@@ -103,7 +113,8 @@ class Controller(Installer):
 
     def definitions(self, cluster: ClusterAccess) -> list[Obj]:
         spec = cluster.stack.addons[self.name]
-        return [] if spec.helm else [obj for obj in self.objects(spec, cluster.artifacts) if obj["kind"] in DEFINITIONS]
+        objects = [] if spec.method == "helm" else self.objects(spec, cluster.artifacts)
+        return [obj for obj in objects if obj["kind"] in DEFINITIONS]
 
     def install(self, cluster: ClusterAccess) -> None:
         cluster.edits.append(f"{self.name}: {SUMMARY}")
@@ -129,21 +140,35 @@ class Controller(Installer):
 
     def _deploy(self, cluster: ClusterAccess, replacing: Obj | None) -> None:
         spec, edits = cluster.stack.addons[self.name], self.edits(cluster)
-        if spec.helm:
-            self._load_image(cluster, edits.image, self.namespace(spec))
-            chart = self.chart_path(cluster.stack.version(self.name), cluster.artifacts)
-            helm_release(cluster, self.name, chart, self.namespace(spec), spec.helm.values, edits)
-            # Helm does not wait for the CRDs among its templates.
-            cluster.backend.await_discovery([crd for crd in cluster.api.list(CRD) if not is_deleting(crd)])
-            ensure_first_pod(cluster, self.deployment(cluster))
+        if spec.helm and not spec.helm.template:
+            self._release(cluster, spec, spec.helm, edits, is_upgrade=replacing is not None)
             return
-        if spec.quick_start and not spec.manifests:
+        if spec.quick_start and not (spec.manifests or spec.helm):
             cluster.edits.append(f"{self.name}: {descriptions.EDIT}")
         objects = self.further_edits(cluster, edits.applied_to(self.objects(spec, cluster.artifacts)), replacing)
         controller = self.layout.deployment_in(objects) or {}
         namespace = namespace_of(controller) or self.namespace(spec)
         self._load_image(cluster, edits.image, namespace)
+        issue_certificates(cluster, self.name, objects, namespace)
         apply_manifests(cluster, self.name, objects, controller, namespace)
+
+    def _release(self, cluster: ClusterAccess, spec: AddonSpec, helm: Helm, edits: Edits, *, is_upgrade: bool) -> None:
+        namespace, chart = self.namespace(spec), self.chart_for(spec, cluster.artifacts)
+        self._load_image(cluster, edits.image, namespace)
+        # Helm refuses a whole release for one ServiceMonitor or Certificate that nothing here serves.
+        served = {kind.group for kind in (*cluster.api.discovered(), *self.component.all_kinds)}
+        rendered = self.rendered(spec, cluster.artifacts) if helm.values or helm.chart else []
+        foreign = [obj for obj in rendered if Kind.of(obj).group not in served]
+        cluster.edits += [f"{self.name}: left out {describe(obj)}, as nothing here serves that kind" for obj in foreign]
+        issue_certificates(cluster, self.name, foreign, namespace)
+        if is_upgrade:
+            upgrade_definitions(cluster, chart, helm.upgrade_crds)
+        helm_release(
+            cluster, helm.release or self.name, chart, namespace, helm, edits, [obj["kind"] for obj in foreign]
+        )
+        # Helm does not wait for the CRDs among its templates.
+        cluster.backend.await_discovery([crd for crd in cluster.api.list(CRD) if not is_deleting(crd)])
+        ensure_first_pod(cluster, self.deployment(cluster))
 
     def _load_image(self, cluster: ClusterAccess, image: str, namespace: str) -> None:
         if cluster.backend.runs_artifacts:
@@ -201,10 +226,10 @@ class Controller(Installer):
         return None
 
     def warnings(self, cluster: ClusterAccess) -> list[str]:
-        if not cluster.stack.addons[self.name].helm:
+        if (spec := cluster.stack.addons[self.name]).method != "helm":
             return []
         stale, artifacts = [], cluster.artifacts
-        for crd in chart_definitions(artifacts, self.chart_path(cluster.stack.version(self.name), artifacts)):
+        for crd in chart_definitions(artifacts, self.chart_for(spec, artifacts)):
             live = cluster.api.current(crd)
             if not live or cluster.api.apply(crd, dry_run=True)["spec"]["versions"] != live["spec"]["versions"]:
                 stale.append(f"Helm never upgrades crds/, so {name_of(crd)} is {'stale' if live else 'missing'}")
@@ -212,5 +237,5 @@ class Controller(Installer):
 
     def unserved(self, cluster: ClusterAccess) -> list[Obj]:
         spec = cluster.stack.addons[self.name]
-        objects = [] if spec.helm else self.objects(spec, cluster.artifacts)
+        objects = [] if spec.method == "helm" else self.objects(spec, cluster.artifacts)
         return [obj for obj in objects if not cluster.api.serves(Kind.of(obj))]

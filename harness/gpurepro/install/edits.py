@@ -1,11 +1,8 @@
-"""The few changes that an add-on's own manifests get. Run as a program, this is Helm's post-renderer."""
+"""The few changes that an add-on's own manifests get."""
 
 import copy
-import json
 import re
-import sys
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import yaml
 
@@ -86,18 +83,3 @@ def documents_in(rendered: str) -> list[str]:
 
 def is_of_kind(document: str, *kinds: str) -> bool:
     return bool(re.search(rf"^kind: ({'|'.join(kinds)})\s*$", document, re.MULTILINE))
-
-
-def post_render(rendered: str, edits: Edits) -> str:
-    documents = documents_in(rendered)
-    editable = [text for text in documents if is_of_kind(text, "Deployment", "ConfigMap")]
-    edited = edits.applied_to([yaml.safe_load(text) for text in editable])
-    return "---\n".join([*(text for text in documents if text not in editable), *map(yaml.safe_dump, edited)])
-
-
-if __name__ == "__main__":
-    try:
-        given = json.loads(Path(sys.argv[1]).read_bytes())
-        sys.stdout.write(post_render(sys.stdin.read(), Edits(**given | {"layout": Layout(**given["layout"])})))
-    except BadInput as error:
-        sys.exit(str(error))

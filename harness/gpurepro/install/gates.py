@@ -29,7 +29,7 @@ def _sources(spec: AddonSpec, artifacts: Artifacts) -> list[Any]:
     manifests = [each.obj for each in read_manifests(spec.manifests, kubectl_of(artifacts))] if spec.manifests else []
     return [
         [obj for obj in manifests if obj["kind"] in ("Deployment", "ConfigMap")],
-        spec.helm and spec.helm.values,
+        spec.helm and not spec.manifests and spec.helm.values,
         spec.config_file and read_text(spec.config_file, limit_mib=1),
         spec.config,
     ]

@@ -5,44 +5,94 @@ import json
 import os
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.concealing import without_values
-from gpurepro.install import edits as post_renderer
+from gpurepro.errors import BadInput, CommandFailed
+from gpurepro.install import post_renderer
 from gpurepro.install.base import ClusterAccess
+from gpurepro.install.edits import Edits, documents_in, is_of_kind
+from gpurepro.install.releases import kubectl_of
 from gpurepro.kube.manifests import parse_objects
+from gpurepro.model.kinds import CRD
 from gpurepro.objects import Obj
 from gpurepro.programs import run
+from gpurepro.stack.model import CrdPolicy, Helm
+from gpurepro.yamlfile import parse_documents
 
 
 def helm_release(
-    cluster: ClusterAccess, name: str, chart: Path, namespace: str, values: Obj, edits: post_renderer.Edits
+    cluster: ClusterAccess, name: str, chart: Path, namespace: str, helm: Helm, edits: Edits, left_out: Sequence[str]
 ) -> None:
-    """Installs the release, or upgrades it if it is there."""
+    """Installs the release, or upgrades it if it is there. `left_out` are kinds."""
+    kubectl = str(kubectl_of(cluster.artifacts)()) if helm.patches else ""
+    orders = {"edits": asdict(edits), "left_out": left_out, "patches": helm.patches, "kubectl": kubectl}
     # In a file, since a command line is shown in errors and to every user of the machine.
-    (edits_file := cluster.folder / f"{name}-edits.json").write_text(json.dumps(asdict(edits)))
-    arguments = ["-m", post_renderer.__name__, str(edits_file)]
-    given = [values, edits.config_text, edits.config_changes]
+    (orders_file := cluster.folder / f"{name}-edits.json").write_text(json.dumps(orders))
+    arguments = ["-m", post_renderer.__name__, str(orders_file)]
+    given = [helm.values, helm.patches, edits.config_text, edits.config_changes]
     _helm(
         cluster.artifacts,
         *("upgrade", "--install", name, chart, "--namespace", namespace, "--create-namespace", "--values", "-"),
+        f"--skip-crds={helm.crds == 'skip'}",
         *("--post-renderer", sys.executable, *(f"--post-renderer-args={argument}" for argument in arguments)),
         kubeconfig=cluster.api.kubeconfig,
-        stdin=json.dumps(values),
+        stdin=json.dumps(helm.values),
         conceal=functools.partial(without_values, values=given, but=(name, namespace)),
     )
 
 
-def helm_template(artifacts: Artifacts, name: str, chart: Path, namespace: str, values: Obj) -> str:
-    """With no cluster, and without the chart's crds/ folder."""
+def upgrade_definitions(cluster: ClusterAccess, chart: Path, policy: CrdPolicy) -> None:
+    """What Flux does with a chart's crds/ folder before `helm upgrade`, which itself never looks there."""
+    crds = chart_definitions(cluster.artifacts, chart) if policy != "skip" else []
+    applied = [cluster.api.apply(crd) for crd in crds if policy == "replace" or not cluster.api.current(crd)]
+    if applied:
+        cluster.backend.await_discovery(applied)
+
+
+def chart_objects(
+    artifacts: Artifacts, name: str, chart: Path, namespace: str, helm: Helm, *, crds: bool = True
+) -> list[Obj]:
+    """As `helm template` and the patches give them, with no cluster or network and without hooks.
+
+    Without `crds` no CRD is parsed, which is most of the work.
+    """
+    text = _template(artifacts, name, chart, namespace, json.dumps(helm.values), helm.crds != "skip")
+    if helm.patches:
+        conceal = functools.partial(without_values, values=[helm.values, helm.patches], but=(name, namespace))
+        try:
+            text = post_renderer.patched(text, helm.patches, kubectl_of(artifacts)())
+        except CommandFailed as error:
+            raise BadInput(f"the patches for the chart of {name} do not apply: {conceal(str(error))}") from None
+    if not crds:
+        text = "---\n".join(each for each in documents_in(text) if not is_of_kind(each, CRD.kind))
+    objects: list[Obj] = json.loads(_parsed(text, f"the chart of {name}, as Helm renders it"))
+    return objects
+
+
+def default_values(artifacts: Artifacts, chart: Path) -> Obj:
+    return next(iter(parse_documents(_helm(artifacts, "show", "values", chart), str(chart))), {})
+
+
+@functools.lru_cache(maxsize=16)
+def _parsed(text: str, origin: str) -> str:
+    """As JSON, so that each caller gets objects of its own."""
+    return json.dumps(parse_objects(text, origin))
+
+
+@functools.lru_cache(maxsize=16)
+def _template(artifacts: Artifacts, name: str, chart: Path, namespace: str, values: str, crds: bool) -> str:
     return _helm(
         artifacts,
-        *("template", name, chart, "--namespace", namespace, "--values", "-"),
-        stdin=json.dumps(values),
-        conceal=functools.partial(without_values, values=[values], but=(name, namespace)),
+        *("template", f"--name-template={name}", chart, f"--namespace={namespace}", "--values", "-", "--no-hooks"),
+        # A schema can refer to another by its address, which Helm would fetch.
+        *(f"--include-crds={crds}", "--skip-schema-validation"),
+        stdin=values,
+        conceal=functools.partial(without_values, values=json.loads(values), but=(name, namespace)),
     )
 
 
@@ -56,5 +106,5 @@ def _helm(artifacts: Artifacts, *arguments: str | Path, kubeconfig: str | Path =
         # The user's own Helm settings could point it at another cluster.
         env = {f"HELM_KUBE{part}": "" for part in ("APISERVER", "CONTEXT", "TOKEN", "CAFILE", "ASUSER", "ASGROUPS")}
         env |= {f"HELM_{part}_HOME": home for part in ("CACHE", "CONFIG", "DATA")}
-        env |= {"HELM_DRIVER": "secret", "KUBECACHEDIR": home, "KUBECONFIG": str(kubeconfig)}
+        env |= {"HELM_DRIVER": "secret", "HELM_PLUGINS": home, "KUBECACHEDIR": home, "KUBECONFIG": str(kubeconfig)}
         return run([artifacts.get(*tools.NEED_HELM).program("helm"), *arguments], env=env, timeout=300, **options)

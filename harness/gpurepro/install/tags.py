@@ -17,7 +17,7 @@ from gpurepro.versions import Version
 
 def check_tags(name: str, spec: AddonSpec, project: Project, layout: Layout, artifacts: Artifacts) -> None:
     """Raises BadInput. A tag that names no release, such as `main` or a commit, says nothing."""
-    if spec.helm:
+    if spec.helm and not spec.manifests:
         where = f"addons.{name}.helm.values.{project.chart_tag}"
         tag = word(spec.helm.values, *project.chart_tag.split(".")).partition("@")[0]
     else:

@@ -36,6 +36,7 @@ from gpurepro.versions import Version
 
 KUBERNETES = "kubernetes"
 MAX_NODES = 5000
+CrdPolicy = Literal["skip", "create", "replace"]
 MAX_DEVICES_IN_ALL = 500_000
 
 
@@ -47,6 +48,16 @@ class KubernetesSpec(Section):
 
 class Helm(Section):
     values: HelmValues = {}
+    template: bool = False
+    """The chart is rendered and applied, and there is no Helm release."""
+    release: Annotated[Words, Field(max_length=53)] | None = None
+    chart: FilePath | None = None
+    """A copy of the user's, in place of the release's."""
+    crds: CrdPolicy = "create"
+    """For the chart's crds/ folder, when it is installed or rendered."""
+    upgrade_crds: CrdPolicy = "skip"
+    patches: tuple[Configuration, ...] = ()
+    """kustomize's, for what the chart renders."""
 
 
 class AddonSpec(Section):
@@ -61,13 +72,14 @@ class AddonSpec(Section):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if self.helm and self.manifests:
+        if self.helm and self.manifests and not self.helm.template:
             raise ValueError("give either helm or manifests, not both")
         return self
 
     @property
     def method(self) -> Literal["helm", "manifests"]:
-        return "helm" if self.helm else "manifests"
+        """A chart that is only rendered gives manifests."""
+        return "helm" if self.helm and not self.helm.template else "manifests"
 
 
 RACK_LABEL, BLOCK_LABEL = "cloud.provider.com/topology-rack", "cloud.provider.com/topology-block"
@@ -221,6 +233,11 @@ class Stack(Section):
         """What a stack file would hold."""
         data = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         return {"schema": self.format, **data}
+
+
+class PlatformStack(Stack):
+    platform: FilePath
+    vars: dict[str, Text] = {}
 
 
 def _repeated(names: Iterable[str]) -> str | None:

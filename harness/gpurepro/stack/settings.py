@@ -1,7 +1,7 @@
 """Changes to a stack by dotted key: the language of `--set`, and of a scenario's pins and set-up."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +53,17 @@ def _value(text: str, origin: str) -> Any:
 
 def with_settings(stack: Stack, settings: Settings, origin: str = "--set") -> Stack:
     data = stack.as_data()
-    for key, value in evaluated(settings, stack).items():
-        change = value
-        for step in reversed(_path(key)):
-            change = {step: change}
+    for change in as_stack_data(evaluated(settings, stack)):
         data = merged(data, change)
     return build_stack(data, origin, Path.cwd(), None)
+
+
+def as_stack_data(settings: Settings) -> Iterator[dict[str, Any]]:
+    """Each setting as the part of a stack file that would say it."""
+    for key, change in settings.items():
+        for step in reversed(_path(key)):
+            change = {step: change}
+        yield change
 
 
 def evaluated(settings: Settings, stack: Stack) -> Settings:
