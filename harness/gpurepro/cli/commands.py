@@ -1,11 +1,12 @@
 """The table of commands."""
 
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from gpurepro.cli import cache, capture, catalogue, diagnose, doctor, explore, run, upgrade, versions
+from gpurepro.cli import cache, capture, catalogue, diagnose, doctor, explore, init, output, run, upgrade, versions
 
 
 class _Commands(TyperGroup):
@@ -26,6 +27,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        output.show(f"gpurepro {version('gpurepro')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command("list")(catalogue.list_scenarios)
 app.command()(catalogue.show)
 app.command()(run.run)
@@ -33,6 +51,7 @@ app.command()(capture.capture)
 app.command()(explore.up)
 app.command()(explore.down)
 app.command()(explore.clusters)
+app.command()(init.init)
 app.command()(upgrade.upgrade)
 app.command()(versions.matrix)
 app.command()(versions.bisect)

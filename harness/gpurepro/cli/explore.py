@@ -41,7 +41,7 @@ def up(
     """Start a cluster to explore: at a scenario's symptom, or with a stack's nodes and manifests."""
     named = NamedCluster(name)
     scenario = one(load_catalogue(own or ()), scenario_id) if scenario_id else None
-    targets = (Target(stack_file=stack, assignments=tuple(sets or ())),)
+    targets = (Target(stack_file=stack, assignments=tuple(sets or ()), offline=offline),)
     request = Request.of(backend, binaries, offline, None, own)
     session = Session(request.model_copy(update={"targets": targets, "symptom_only": True}))
     code = _up_at_symptom(named, scenario, session) if scenario else _up_with_stack(named, session)

@@ -9,8 +9,11 @@ from gpurepro.errors import BadInput
 
 Ids = Annotated[list[str] | None, Argument(metavar="[ID or GROUP]...", help="All of them, if none is named.")]
 Id = Annotated[str, Argument(metavar="ID")]
-StackFile = Annotated[Path | None, Option("--stack", metavar="FILE", help="Use exactly this stack, with no pins.")]
+StackFile = Annotated[
+    Path | None, Option("--stack", metavar="FILE|FOLDER", help="Use exactly this stack, with no pins.")
+]
 Sets = Annotated[list[str] | None, Option("--set", metavar="COMPONENT=VERSION", help="Override one component.")]
+Variables = Annotated[list[str] | None, Option("--var", metavar="NAME=VALUE", help="Fill ${NAME} in a folder.")]
 BackendName = Annotated[str, Option("--backend", metavar="NAME", help="auto, kwok, container or kind (not yet run).")]
 Binaries = Annotated[list[str] | None, Option("--binary", metavar="NAME@VERSION=PATH", help="Use your own build.")]
 Offline = Annotated[bool, Option("--offline", help="Use only what is in the cache.")]

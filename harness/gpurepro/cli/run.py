@@ -33,7 +33,7 @@ def run(
 
     with results_folder(out, RUN_FILES) as begin:
         request = Request(
-            targets=(Target(stack_file=stack, assignments=tuple(sets or ())),),
+            targets=(Target(stack_file=stack, assignments=tuple(sets or ()), offline=offline),),
             scenario_paths=tuple(own or ()),
             backend=backend,
             binaries=tuple(binaries or ()),

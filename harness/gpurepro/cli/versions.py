@@ -61,7 +61,8 @@ def matrix(
             }
         )
         targets = cells(
-            Target(stack_file=stack, assignments=tuple(sets or ())), vary or [every_minor(request.artifacts())]
+            Target(stack_file=stack, assignments=tuple(sets or ()), offline=offline),
+            vary or [every_minor(request.artifacts())],
         )
         run, folder = run_and_report(
             request.model_copy(update={"targets": targets}), ids or (), begin, options.worker_count(workers)
@@ -92,7 +93,7 @@ def bisect(
         if component not in (used := [KUBERNETES, *scenario.addon_names()]):
             nearest = unknown("component", component, used)
             raise BadInput(f"--component: {scenario.id} uses {' and '.join(used)}; {nearest}")
-        targets = (Target(stack_file=stack, assignments=tuple(sets or ())),)
+        targets = (Target(stack_file=stack, assignments=tuple(sets or ()), offline=offline),)
         request = Request.of(backend, binaries, offline, out, own)
         request = request.model_copy(update={"targets": targets, "symptom_only": True})
         found, rows = _bisect(

@@ -56,18 +56,20 @@ def read_manifests(path: Path, kubectl: Callable[[], Path], budget: Budget | Non
     return manifests
 
 
-def kustomize(folder: Path, kubectl: Path) -> list[Obj]:
-    return parse_objects(_rendered(folder, kubectl), str(folder))
+def kustomize(folder: Path, kubectl: Path, *, anywhere: bool = False) -> list[Obj]:
+    """`anywhere` lets it load files from outside its folder, as Flux does."""
+    flags = ["--load-restrictor=LoadRestrictionsNone"] if anywhere else []
+    return parse_objects(_rendered(folder, kubectl, *flags), str(folder))
 
 
 def parse_objects(text: str, origin: str) -> list[Obj]:
     return [manifest.obj for manifest in _manifests(parse(text, origin), origin)]
 
 
-def _rendered(folder: Path, kubectl: Path) -> str:
+def _rendered(folder: Path, kubectl: Path, *flags: str) -> str:
     try:
         # Run from inside, or kustomize takes an @ in the path for a git address.
-        return run([kubectl, "kustomize", "."], cwd=folder, env={"KUBECONFIG": os.devnull})
+        return run([kubectl, "kustomize", ".", *flags], cwd=folder, env={"KUBECONFIG": os.devnull})
     except CommandFailed as error:
         if not re.search(r"^exited 1: ", str(error), re.MULTILINE):
             raise  # kubectl did not run to its end, which is no fault of the input

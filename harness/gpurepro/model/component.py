@@ -43,6 +43,10 @@ class Component:
     causes: Ref | None = None
     capture: Ref | None = None
     operations: Ref | None = None
+    samples: Ref | None = None
+    """A function that gives work for the queues of a platform that has none queued."""
+    config_value: str = ""
+    """The value of its chart that holds what a stack file calls `config`, if its installer takes no chart."""
     replay: Ref | None = None
     """A `ReplayHooks`."""
 

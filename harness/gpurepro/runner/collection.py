@@ -199,7 +199,7 @@ def _request_from(config: pytest.Config) -> Request:
     if option("repeat", 1) < 1:
         raise BadInput(f"--gpurepro-repeat {option('repeat')}: expected 1 or more")
     return Request(
-        targets=(Target(stack_file=option("stack"), assignments=option("set", ())),),
+        targets=(Target(stack_file=option("stack"), assignments=option("set", ()), offline=option("offline", False)),),
         named=tuple(argument.rpartition("::")[2] for argument in config.args if "::" in argument),
         backend=option("backend", "auto"),
         binaries=option("binary", ()),

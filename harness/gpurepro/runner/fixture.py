@@ -59,7 +59,7 @@ class Replays:
             session = self._collection.session
             target = session.request.targets[0]
             if file:
-                target = Target(stack_file=file, assignments=target.assignments)
+                target = Target(stack_file=file, assignments=target.assignments, offline=target.offline)
                 target.check(session.artifacts)
             self._prepared[file] = prepare(target.whole_stack(), session.backend, session.artifacts)
         return self._prepared[file]

@@ -19,7 +19,7 @@ from gpurepro.results import Minor, Result, Run
 from gpurepro.runner.accepting import accept_warnings
 from gpurepro.runner.patches import minor_of
 from gpurepro.scenario.catalogue import load_catalogue
-from gpurepro.stack import KUBERNETES, Stack, component_of, default_stack, load_stack, parse_settings, with_settings
+from gpurepro.stack import KUBERNETES, Settings, Stack, component_of, default_stack, parse_settings, with_settings
 from gpurepro.versions import Version
 
 
@@ -37,6 +37,9 @@ class Target(BaseModel):
     upgrading_from: Path | None = None
     """In a rehearsal: the stack file that upgrade failures start from."""
 
+    offline: bool = False
+    """For the charts and manifests that a folder is rendered with."""
+
     contents: dict[Path, dict[str, Any]] = {}
     """Those files as they were first read: one may be a pipe, or be edited while the run goes on."""
 
@@ -46,7 +49,9 @@ class Target(BaseModel):
         files = dict.fromkeys(filter(None, (fields.get("stack_file"), fields.get("upgrading_from"))))
         if "contents" in fields:
             return fields
-        return fields | {"contents": {file: load_stack(file, addon_names()).as_data() for file in files}}
+        settings = parse_settings(fields.get("assignments", ()), addon_names()) if files else {}
+        offline = bool(fields.get("offline"))
+        return fields | {"contents": {file: _read(Path(file), settings, offline=offline).as_data() for file in files}}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -154,6 +159,14 @@ class Request(BaseModel):
         ):
             words += [word for value in values for word in (flag, str(value))]
         return shlex.join(words)
+
+
+def _read(path: Path, settings: Settings, *, offline: bool) -> Stack:
+    """A folder is rendered with the versions and values that `--set` gives. The other settings apply later."""
+    from gpurepro.repository.loading import Loader
+
+    for_rendering = {key: value for key, value in settings.items() if key.split(".")[1:2] in ([], ["helm"])}
+    return Loader(Artifacts(offline=offline)).load(path, for_rendering, of_folders_only=True).stack
 
 
 def shown_assignment(assignment: str) -> str:

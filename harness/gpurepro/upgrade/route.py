@@ -28,8 +28,9 @@ class Stop:
     """A stack file that gives this stack, if there is one."""
 
 
-def stop_from_file(file: Path) -> Stop:
-    stack = load_stack(file, addon_names())
+def stop_from_file(file: Path, stack: Stack | None = None) -> Stop:
+    """`stack` is what the file gave, if it has been read."""
+    stack = stack or load_stack(file, addon_names())
     stack = stack.model_copy(update={"assumed": standing_assumptions(file, stack)})
     return Stop(stack, origin_of(file, stack), file=file)
 

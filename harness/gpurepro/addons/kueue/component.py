@@ -60,6 +60,7 @@ ADDON = Component(
     namespace="kueue-system",
     kinds=(CLUSTER_QUEUE, LOCAL_QUEUE, FLAVOR, WORKLOAD, COHORT, WORKLOAD_PRIORITY, ADMISSION_CHECK, TOPOLOGY),
     traces=TRACES,
+    samples=Ref("gpurepro.addons.kueue.samples:sample_work"),
     install=Ref("gpurepro.addons.kueue.install:INSTALLER"),
     messages=Ref("gpurepro.addons.kueue.messages:MESSAGES"),
     causes=Ref("gpurepro.addons.kueue.causes:CAUSES"),

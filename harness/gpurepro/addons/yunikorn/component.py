@@ -19,6 +19,7 @@ ADDON = Component(
     images=("docker.io/apache/yunikorn",),
     namespace="yunikorn",
     traces=_TRACES,
+    config_value="yunikornDefaults",
     install=Ref("gpurepro.addons.yunikorn.install:INSTALLER"),
     messages=Ref("gpurepro.addons.yunikorn.messages:MESSAGES"),
 )

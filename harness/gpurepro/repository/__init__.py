@@ -1,0 +1,1 @@
+"""A stack from a folder or a git revision."""

@@ -1,0 +1,146 @@
+"""From a folder to all that it deploys. A part that another part uses, as an overlay does its base, is no root."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpurepro.errors import BadInput
+from gpurepro.model.fields import word
+from gpurepro.model.kinds import group_kind_of
+from gpurepro.objects import describe, name_of, namespace_of
+from gpurepro.repository import argocd, flux, kustomize
+from gpurepro.repository.charts import CHART, Release, local_chart
+from gpurepro.repository.files import read_file, text_of
+from gpurepro.repository.folders import is_chart, parts_of
+from gpurepro.repository.relevance import weight_of_mention
+from gpurepro.repository.rendering import Found, Reader, Rendering, Weight, digest_of, not_read
+from gpurepro.repository.tree import kustomization_in
+from gpurepro.repository.values import read_values
+from gpurepro.repository.variables import how_to_fill, unfilled
+
+_Follow = Callable[[Reader, Found, Sequence[Found]], Rendering]
+# Objects that point at more to read.
+_POINTERS: dict[tuple[str, str], _Follow] = {
+    flux.KUSTOMIZATION: flux.read_kustomization,
+    argocd.APPLICATION: argocd.read_application,
+    argocd.APPLICATION_SET: argocd.read_application_set,
+}
+# These come last, as their sources and values may be anywhere.
+_WITH_RELEASES = _POINTERS | {flux.HELM_RELEASE: flux.read_helm_release}
+_MOST_POINTERS = 5000
+
+
+@dataclass
+class Root:
+    path: Path
+    rendering: Rendering = field(default_factory=Rendering)
+    error: BadInput | None = None
+    """Raised only if it stays a root: a base need not render alone."""
+    direct: int = 0
+    """How many of its objects were found without following any."""
+    followed: set[str] = field(default_factory=set)
+
+
+def roots_of(reader: Reader, folder: Path) -> list[Root]:
+    parts = sorted(parts_of(reader.tree, folder), key=lambda part: (is_chart(part), part.is_dir(), len(part.parts)))
+    loose = {part: _read(reader, part) for part in parts if part.is_file()}
+    roots: list[Root] = []
+    used: set[Path] = set()
+
+    def follow(root: Root, pointers: dict[tuple[str, str], _Follow]) -> None:
+        try:
+            _follow(reader, root, pointers, [*roots, *loose.values()])
+        except BadInput as error:
+            root.error = root.error or error
+        used.update(root.rendering.used)
+
+    for charts in (False, True):
+        for part in parts:
+            if is_chart(part) == charts and part not in used:
+                roots.append(loose.get(part) or _read(reader, part))
+                follow(roots[-1], _POINTERS)
+        roots = _outermost(roots)
+        for root in roots:
+            follow(root, _WITH_RELEASES)
+    roots = _outermost(roots)
+    if error := next((root.error for root in roots if root.error), None):
+        raise error
+    return [*roots, _left_over(reader, folder, roots)]
+
+
+def is_machinery(found: Found) -> bool:
+    return flux.is_machinery(found.obj) or argocd.is_machinery(found.obj)
+
+
+def _read(reader: Reader, part: Path) -> Root:
+    root, name = Root(part), reader.tree.name(part)
+    try:
+        if part.is_file():
+            root.rendering = read_file(reader, part)
+        elif not (file := kustomization_in(part)):
+            chart = word(read_values(reader, reader.tree.get(part, CHART, name)), "name")
+            release = Release(name=chart.lower() or "release", namespace="", file=name, how="a Helm chart")
+            root.rendering = local_chart(reader, part, release)
+        elif read_values(reader, reader.tree.get(part, file.name, name)).get("kind") != "Component":
+            root.rendering = kustomize.build(reader, part, {}, name)
+    except BadInput as error:
+        root.error = error
+    root.direct = len(root.rendering.found)
+    return root
+
+
+def _follow(reader: Reader, root: Root, pointers: dict[tuple[str, str], _Follow], others: list[Root]) -> None:
+    found = root.rendering.found
+    while waiting := [
+        each for each in found if group_kind_of(each.obj) in pointers and _key(each) not in root.followed
+    ]:
+        known = [*reversed(found), *(each for other in others if other is not root for each in other.rendering.found)]
+        first = [each for each in waiting if group_kind_of(each.obj) in _POINTERS]
+        for pointer in [each for each in first if flux.has_inputs(each, known)] or first[:1] or waiting:
+            if _key(pointer) in root.followed:
+                continue
+            root.followed.add(_key(pointer))
+            if len(root.followed) > _MOST_POINTERS:
+                raise BadInput(f"{pointer.file}: more releases and applications than the limit of {_MOST_POINTERS:,}")
+            if names := unfilled(word(pointer.obj, "spec", "path") + word(pointer.obj, "spec", "source", "path")):
+                root.rendering.add(
+                    not_read(f"{describe(pointer.obj)} of {pointer.file}", how_to_fill(names), Weight.UNTESTED)
+                )
+                continue
+            more = pointers[group_kind_of(pointer.obj)](reader, pointer, known)
+            if root.path in more.used:  # it deploys itself, and the tool's own rendering is the true one
+                del found[: root.direct]
+                root.direct = 0
+            root.rendering.add(more)
+
+
+def _key(pointer: Found) -> str:
+    """Only a release's namespace tells: another's may just differ when it is reached a second time."""
+    obj = pointer.obj
+    namespace = namespace_of(obj) if group_kind_of(obj) == flux.HELM_RELEASE else ""
+    return digest_of([obj["kind"], namespace, name_of(obj), pointer.file, obj.get("spec")])
+
+
+def _outermost(roots: list[Root]) -> list[Root]:
+    kept = list(roots)
+    users: dict[Path, list[Root]] = {}
+    for root in roots:
+        for path in root.rendering.used - {root.path}:
+            users.setdefault(path, []).append(root)
+    dropped: set[Path] = set()
+    for root in reversed(roots):
+        if any(user.path not in dropped for user in users.get(root.path, ())):
+            dropped.add(root.path)
+    return [root for root in kept if root.path not in dropped]
+
+
+def _left_over(reader: Reader, folder: Path, roots: list[Root]) -> Root:
+    """Files beside a kustomization that does not name them."""
+    used = set().union(*(root.rendering.used for root in roots))
+    left = Root(folder)
+    for file in parts_of(reader.tree, folder, whole=True):
+        if file not in used:
+            text, name = text_of(reader, file), reader.tree.name(file)
+            weight = weight_of_mention(f"{name} {text}")
+            left.rendering.add(not_read(name, "no kustomization or application refers to it", weight, text))
+    return left

@@ -1,0 +1,187 @@
+"""From the arguments of `upgrade`, `init` and `--stack` to stacks."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from commands import gpurepro
+from gpurepro.artifacts import Artifacts
+from gpurepro.cli.route import route_of
+from gpurepro.errors import BadInput
+from gpurepro.repository.loading import Loader, objects_in
+from gpurepro.repository.saving import save_stack
+from gpurepro.runner.request import Target
+from platforms import commit, git, helm_release, job, managing, manifest, platform, queued_job, queues, write
+
+
+def route(*paths, git=None, sets=(), froms=()):
+    return route_of(paths, Artifacts(), revisions=git, kubeconfig=None, sets=sets, froms=froms, variables=())
+
+
+def versions(stops, component="lws"):
+    return [stop.stack.versions[component] for stop in stops]
+
+
+def at(version):
+    return platform("flux", "lws", version, [job()])
+
+
+@pytest.fixture
+def history(tmp_path):
+    """main has 0.5.0 and then 0.6.0; `topic` parts from the first with 0.7.0; the working tree has 0.8.0."""
+    root = commit(tmp_path / "platform", at("0.5.0"))
+    git(root, "branch", "topic")
+    commit(root, at("0.6.0"))
+    git(root, "checkout", "topic")
+    return write(commit(root, at("0.7.0")), at("0.8.0"))
+
+
+@pytest.mark.parametrize(
+    ("revisions", "expected"),
+    [("main", ["0.6.0", "0.8.0"]), ("main..topic", ["0.6.0", "0.7.0"]), ("main...", ["0.5.0", "0.7.0"])],
+)
+def test_git_compares_revisions_and_writes_nothing(history, revisions, expected):
+    def everything():
+        return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in history.rglob("*") if path.is_file()}
+
+    before = everything()
+    stops = route(history / "prod", git=revisions, sets=["kubernetes=1.33"])
+    assert (versions(stops), versions(stops, "kubernetes")) == (expected, ["1.33", "1.33"])
+    assert [stop.origin.modified for stop in stops] == [False, revisions == "main"]
+    assert stops[1].origin.commit == git(history, "rev-parse", "HEAD")
+    assert stops[0].origin.files == ["apps/work.yaml", "infra/release.yaml", "prod/sync.yaml"]
+    assert everything() == before
+
+
+def test_git_runs_no_filter_or_hook(history):
+    ran = f"touch {history}/ran"
+    write(history, {".git/info/attributes": "* filter=mark\n"})
+    for key in ("filter.mark.smudge", "filter.mark.clean", "core.fsmonitor"):
+        git(history, "config", key, ran)
+    route(history / "prod", git="main")
+    assert not (history / "ran").exists()
+
+
+@pytest.mark.parametrize("revision", ["mian", "--all", "main..nowhere", "main:prod", ""])
+def test_an_unknown_revision_is_named(history, revision):
+    with pytest.raises(BadInput, match="--git: unknown revision"):
+        route(history / "prod", git=revision)
+
+
+def test_a_folder_that_is_new_has_nothing_to_be_compared_with(history):
+    with pytest.raises(BadInput, match="does not exist at main"):
+        route(write(history, {"new/job.yaml": job()}) / "new", git="main")
+
+
+def test_git_takes_a_stack_file_and_leaves_out_what_it_ignores(history):
+    commit(history, {"stack.yaml": "platform: prod\nkubernetes: 1.33\n", ".gitignore": "scratch/\n"})
+    write(history, {"stack.yaml": "platform: prod\nkubernetes: 1.34\n", "prod/scratch/job.yaml": job(other="a")})
+    assert versions(route(history / "stack.yaml", git="HEAD"), "kubernetes") == ["1.33", "1.34"]
+
+
+@pytest.mark.parametrize(("chart", "untested"), [("gpu-operator", True), ("grafana", False)])
+def test_a_change_to_what_is_modelled_is_untested(history, chart, untested):
+    commit(history, {"infra/other.yaml": helm_release(chart, "1.0.0")})
+    assert not route(history / "prod", git="HEAD")[1].untested
+    write(history, {"infra/other.yaml": helm_release(chart, "2.0.0")})
+    assert bool(route(history / "prod", git="HEAD")[1].untested) == untested
+
+
+def test_set_changes_to_and_fills_in_what_from_does_not_say(history):
+    stops = route(history / "prod", sets=["lws=0.10.0", "kubernetes=1.33"])
+    assert (versions(stops), versions(stops, "kubernetes")) == (["0.8.0", "0.10.0"], ["1.33", "1.33"])
+    with pytest.raises(BadInput, match="--from kubernetes=VERSION"):
+        route(history / "prod", sets=["kubernetes=1.34"])
+    stops = route(history / "prod", sets=["kubernetes=1.34"], froms=["kubernetes=1.33"])
+    assert versions(stops, "kubernetes") == ["1.33", "1.34"]
+
+
+def test_set_changes_a_stack_file(tmp_path):
+    write(tmp_path, {"today.yaml": "kubernetes: 1.34\naddons: {lws: 0.7.0}\n"})
+    assert versions(route(tmp_path / "today.yaml", sets=["lws=0.8.0"])) == ["0.7.0", "0.8.0"]
+
+
+def test_the_keys_beside_platform_win(history):
+    own = {"platform": "prod", "addons": {"lws": {"helm": {"values": {"a": 1}}}}, "manifests": ["more.yaml"]}
+    write(history, {"stack.yaml": own, "more.yaml": [job(size="large"), job("other")]})
+    stack = Target(stack_file=history / "stack.yaml").user_stack()
+    assert (stack.versions["lws"], stack.addons["lws"].helm.values) == ("0.8.0", {"a": 1})
+    assert stack.addons["lws"].helm.upgrade_crds == "create"
+    assert objects_in(stack.manifests, Artifacts()) == [job(size="large"), job("other")]
+
+
+def test_a_mistake_beside_platform_has_its_line(history):
+    with pytest.raises(BadInput, match=r"unknown key 'node'.*line 2"):
+        Target(stack_file=write(history, {"stack.yaml": "platform: prod\nnode: []\n"}) / "stack.yaml")
+
+
+def test_stack_takes_a_folder(history):
+    target = Target(stack_file=history / "prod", assignments=("lws=0.10.0", "kubernetes=1.33"))
+    assert target.whole_stack().versions == {"kubernetes": "1.33", "lws": "0.10.0"}
+
+
+def test_init_writes_a_stack_that_reads_the_same_without_secrets(history):
+    values = {"tag": "1.10", "on": "on", "text": "a: 1\nb: 2\n", "gone": None}
+    secret = manifest("v1", "Secret", "token", "team", stringData={"key": "hunter2"})
+    write(history, platform("flux", "lws", "0.8.0", [job(), secret], values))
+    read = Loader(Artifacts()).load(history, {})
+    save_stack(read, history / "stack.yaml")
+    saved = Loader(Artifacts()).load(history / "stack.yaml", {}).stack
+    assert saved.addons == read.stack.addons
+    assert objects_in(saved.manifests, Artifacts()) == [
+        job(),
+        manifest("v1", "Secret", "token", "team", data={"key": ""}),
+    ]
+    assert Loader(Artifacts()).load(history, {}).platform.kinds == read.platform.kinds
+    with pytest.raises(BadInput, match="exists, and stays"):
+        save_stack(read, history / "stack.yaml")
+
+
+def test_init_shows_what_was_read(history):
+    done = gpurepro("init", "prod", cwd=history)
+    assert "lws 0.8.0: infra/release.yaml, a Flux HelmRelease" in done.stdout
+
+
+def test_version():
+    assert gpurepro("--version").stdout.startswith("gpurepro 0.")
+
+
+def samples(tmp_path, work, values=None):
+    folder = write(tmp_path, platform("flux", "kueue", "0.17.0", work, values)) / "prod"
+    before, after = (
+        [obj for obj in objects_in(stop.stack.manifests, Artifacts()) if obj not in work]
+        for stop in route(folder, sets=["kueue=0.19.1"])
+    )
+    assert before == after
+    return before
+
+
+def test_each_queue_gets_sample_work_of_each_kind_that_the_settings_name(tmp_path):
+    second = manifest("kueue.x-k8s.io/v1beta2", "LocalQueue", "more", "other", spec={"clusterQueue": "gpus"})
+    made = samples(tmp_path, [*queues(), second], managing("batch/job", "deployment", "ray.io/rayjob"))
+    placed = {
+        (obj["kind"], obj["metadata"]["namespace"], obj["metadata"]["labels"]["kueue.x-k8s.io/queue-name"])
+        for obj in made
+    }
+    assert placed == {
+        (kind, *queue) for kind in ("Job", "Deployment") for queue in (("team", "gpus"), ("other", "more"))
+    }
+
+
+def test_a_cluster_queue_alone_gets_a_namespace_that_it_selects_and_work_that_it_covers(tmp_path):
+    work = yaml.safe_load(yaml.safe_dump(queues()[1:3]).replace("nvidia.com/gpu", "google.com/tpu"))
+    work[1]["spec"]["namespaceSelector"] = {"matchLabels": {"tenant": "a"}}
+    namespace, queue, sample = samples(tmp_path, work)
+    assert (namespace["metadata"]["labels"], queue["spec"]) == ({"tenant": "a"}, {"clusterQueue": "gpus"})
+    assert sample["spec"]["template"]["spec"]["containers"][0]["resources"] == {"limits": {"google.com/tpu": "1"}}
+
+
+def test_a_platform_with_queued_work_gets_no_samples(tmp_path):
+    assert samples(tmp_path, [*queues(), queued_job("train")]) == []
+
+
+def test_arguments_that_name_no_route_are_refused():
+    for paths, revisions in (((), None), ((Path("a"),), None), ((Path("a"), Path("b")), "main")):
+        with pytest.raises(BadInput, match=r"at least two|takes no other"):
+            route(*paths, git=revisions)
