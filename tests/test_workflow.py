@@ -13,7 +13,7 @@ WORKFLOW = ROOT / ".github/workflows/scenarios.yml"
 FIRST_ON_NODE_24 = {"checkout": 5, "cache": 5, "setup-python": 6, "upload-artifact": 6, "download-artifact": 7}
 
 
-@pytest.mark.parametrize("file", [WORKFLOW, ROOT / "docs/ci.md"], ids=lambda file: file.name)
+@pytest.mark.parametrize("file", [WORKFLOW, ROOT / "docs/ci.md", ROOT / "action.yml"], ids=lambda file: file.name)
 def test_every_action_runs_on_node_24(file):
     used = re.findall(r"uses: actions/([\w-]+)\S*@v(\d+)", file.read_text())
     assert used
