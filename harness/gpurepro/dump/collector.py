@@ -21,6 +21,7 @@ class Collector:
         self.vocabulary = Vocabulary(kinds)
         self.logs = Logs(keep_line)
         self.clues = Clues(self.vocabulary.versions)
+        self.without_events: list[Found] = []
         self.tables: list[Table] = []
         self.goroutine_dumps: list[GoroutineDump] = []
         self.text: list[Passage] = []
@@ -71,6 +72,7 @@ class Collector:
         return Dump(
             objects=objects,
             events=tuple(self._events.values()),
+            without_events=tuple(self.without_events),
             tables=tuple(self.tables),
             logs=logs,
             goroutine_dumps=tuple(self.goroutine_dumps),

@@ -24,6 +24,7 @@ _CONDITION_KEYS = ("Type", "Status", "Reason", "Message", "Last Transition Time"
 _CONDITION_ROW = re.compile(r"(\S+)\s+(True|False|Unknown)\b(.*)")
 _DATE = re.compile(r"[A-Z][a-z]{2}, \d\d [A-Z][a-z]{2} \d{4} [\d:]{8} [+-]\d{4}")
 _TAINT = re.compile(r"([^\s=:]*)(?:=([^\s:]*))?(?::(\w+))?(?: op=(\w+))?")
+_USE = re.compile(r"([a-z][\w./-]*)\s+(\d\w*)\s")
 _COUNT = re.compile(r"(?<!\d)(\d{1,9}) (desired|available|Active|Succeeded|Failed)\b")
 
 
@@ -80,6 +81,10 @@ def _built_in(root: Field) -> Obj:
     if kind == "Node":
         spec = {"taints": _taints(root["Taints"]), "unschedulable": root["Unschedulable"].value == "true" or None}
         status |= {part.lower(): _pairs(root[part], ":") for part in ("Capacity", "Allocatable")}
+        # No Node has this field: kubectl adds up the requests of its pods.
+        status["allocated"] = {
+            row[1]: row[2] for line in root["Allocated resources"].lines if (row := _USE.match(line))
+        }
         status["nodeInfo"] = {_camel(each.key): each.value for each in root["System Info"].children}
     elif kind == "Pod" or (not kind and root["Status"].value in _POD_PHASES):
         spec = _pod_spec(root) | {"nodeName": "".join(root["Node"].lines).partition("/")[0]}
@@ -116,13 +121,17 @@ def _container(container: Field) -> Obj:
 
 
 def _container_status(container: Field) -> Obj:
-    state = container["State"]
     return {
         "name": container.key,
         "ready": {"True": True, "False": False}.get(container["Ready"].value),
         "restartCount": _scalar(container["Restart Count"].value),
-        "state": {state.value.lower(): {_camel(each.key): _scalar(each.value) for each in state.children}},
+        "state": _state(container["State"]),
+        "lastState": _state(container["Last State"]),
     }
+
+
+def _state(state: Field) -> Obj:
+    return {state.value.lower(): {_camel(each.key): _scalar(each.value) for each in state.children}}
 
 
 def _conditions(section: Field) -> Any:

@@ -211,6 +211,8 @@ class Unread:
 class Dump:
     objects: tuple[Found, ...] = ()
     events: tuple[Event, ...] = ()
+    # What was described with `Events: <none>`, as far as it is shown.
+    without_events: tuple[Found, ...] = ()
     tables: tuple[Table, ...] = ()
     logs: tuple[Passage, ...] = ()
     goroutine_dumps: tuple[GoroutineDump, ...] = ()

@@ -17,6 +17,7 @@ from gpurepro.dump.logs import LOG_LINE
 from gpurepro.dump.model import Found, Passage
 from gpurepro.dump.pastes import Paste
 from gpurepro.dump.streams import Stream
+from gpurepro.dump.trimming import trimmed
 from gpurepro.objects import Obj, name_of
 
 # Past these, what is not understood is treated as log lines. Each line also counts for its bookkeeping.
@@ -56,7 +57,7 @@ _POD_LOG_FILE = re.compile(r"[/!][^/!]+/logs\.txt$|[/!]pods/(?:[^/!]+/){0,3}logs
 _LOG_FILE = re.compile(r"\.log(?:\.\w+){0,2}$")
 _COMMAND = re.compile(
     r"\b(?:kubectl|oc|k) (?:(?:-n|--namespace|--context)[ =]\S{1,80} )?(get|describe) (?:-n \S{1,80} )?"
-    r"([\w.]{1,80})(?![\w.,])(?:[ /]([a-z0-9][a-z0-9.-]{0,252}))?"
+    r"\"?([\w.]{1,80})(?![\w.,])\"?(?:[ /]([a-z0-9][a-z0-9.-]{0,252}))?"
 )
 
 
@@ -179,7 +180,9 @@ class _Scanner:
         if cursor.peek().lstrip().startswith("Events:"):
             if self._described and self._described[0] == cursor.line:
                 about = self._described[1]
-            cursor.take()
+            place = cursor.place
+            if "<none>" in cursor.take():
+                self._collector.without_events.append(Found(trimmed(about.obj) if about else {}, place, partial=True))
         for event in events.read_events(cursor, about, self._vocabulary):
             self._collector.add_event(event)
 

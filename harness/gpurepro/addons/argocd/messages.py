@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gpurepro.causes.fragments import Advice, Message, Messages, Reading, Ticket, Weight, advice
 from gpurepro.causes.fragments.grammar import KEY
-from gpurepro.causes.fragments.ticket import cite
+from gpurepro.causes.fragments.ticket import cite, cite_row
 from gpurepro.causes.records import Subject
 from gpurepro.causes.words import Cause
 from gpurepro.dump import Place
@@ -19,6 +19,7 @@ _DRIFT = Advice(
     "which field differs, and who changes it",
     "kubectl get applications.argoproj.io -A -o yaml",
 )
+_OUT_OF_SYNC = "Argo CD finds that the cluster does not agree with git."
 _AUTOMATED = re.compile(r"Initiated automated sync to '?([0-9A-Za-z][\w.-]{0,63})")
 _HEALS_THAT_TELL = 3
 
@@ -46,9 +47,11 @@ def _states(ticket: Ticket) -> Iterator[Reading]:
         operation = ("status", "operationState")
         if number(found.obj, *operation, "operation", "sync", "autoHealAttemptsCount") >= _HEALS_THAT_TELL:
             yield _DRIFT.reading("Argo CD keeps healing it.", cite(found, "has been healed several times"))
-        elif word(found.obj, *operation, "phase") == "Succeeded":
-            summary = "Its last sync succeeded, and it is out of sync all the same."
-            yield _DRIFT.reading(summary, cite(found, "is OutOfSync"), weight=Weight.SYMPTOM)
+        elif word(found.obj, *operation, "phase") in ("Succeeded", ""):
+            yield _DRIFT.reading(_OUT_OF_SYNC, cite(found, "is OutOfSync"), weight=Weight.SYMPTOM)
+    for row in ticket.rows("Application"):
+        if row["SYNC STATUS"] == "OutOfSync" and row["HEALTH STATUS"] != "Missing":
+            yield _DRIFT.reading(_OUT_OF_SYNC, cite_row(row, "SYNC STATUS"), weight=Weight.SYMPTOM)
 
 
 def _app(about: Subject) -> Subject | None:

@@ -100,7 +100,7 @@ _GRAMMARS = (
         "pod group is not ready",
         r"pod group is not ready, [\w, ]{0,200}?(?P<count>\d{1,9}) minAvailable",
         _GANG,
-        "Its group needs {count} pods at once, and Volcano cannot place that many.",
+        "Volcano cannot place its group's minimum of pods, which is {count}.",
     ),
     Message(
         "tasks in gang unschedulable",

@@ -225,6 +225,14 @@ GRAMMARS = (
         "One of the API server's admission plugins refuses it.",
     ),
     Message(
+        "server",
+        r"the server rejected our request (?:due to an error in our request|for an unknown reason) \((?:post|put|patch)"
+        r"|Error from server(?: \((?:BadRequest|Invalid|Forbidden)\))?: error when (?:creating|applying patch)",
+        advice.REJECTED,
+        "The API server refuses it.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
         "too large",
         r"etcdserver: request is too large|Request entity too large: limit is",
         advice.REJECTED,

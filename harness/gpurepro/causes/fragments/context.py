@@ -1,7 +1,8 @@
 """Readings that the rest of a ticket changes. `Insufficient nvidia.com/gpu` alone could be any of four causes."""
 
-from collections import Counter, defaultdict
-from dataclasses import replace
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gpurepro.causes.fragments import advice
@@ -11,84 +12,119 @@ from gpurepro.causes.fragments.stages import row_is_well
 from gpurepro.causes.fragments.ticket import CONTROLLER, DEVICE_SOFTWARE, Ticket, cite, cite_row, seconds
 from gpurepro.causes.records import Subject
 from gpurepro.causes.words import Cause
-from gpurepro.dump import Found, Row
+from gpurepro.dump import Row
 from gpurepro.model.fields import mapping, quantity, requests
+
+_AMOUNT_OR_NONE = re.compile(r"\d{1,4}|<none>")
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """What one node has of a resource."""
+
+    amount: Fraction
+    used: Fraction | None
+    evidence: str
 
 
 def refined(ticket: Ticket, reading: Reading) -> Reading:
+    other = None
     if reading.cause is Cause.CONTAINER_FAILS and _is_controller(reading.about):
         summary = f"The controller's pod {reading.about.name} keeps failing."
         better = advice.CONTROLLER.reading(summary, *reading.evidence, weight=reading.weight)
         return replace(better, where=reading.about, ask=reading.ask)
-    if reading.cause is not Cause.NO_CAPACITY or not reading.resources:
+    if reading.cause is Cause.NO_CAPACITY:
+        devices = [each for each in reading.resources if "/" in each]
+        others = (rule(ticket, reading, each) for rule in (_not_advertised, _in_pieces) for each in devices)
+        other = next(filter(None, others), None) or ticket.once(surges).get(reading.about.name)
+    elif reading.cause is Cause.QUOTA_IN_USE:
+        other = ticket.once(surges).get("")
+    if not other:
         return reading
-    for rule in (_not_advertised, _surge, _in_pieces):
-        if other := rule(ticket, reading):
-            evidence = (*reading.evidence, *other.evidence)
-            about = other.about if other.about.name else reading.about
-            return replace(other, about=about, evidence=evidence, weight=Weight.EXPLAINS, resources=reading.resources)
-    return reading
+    about = other.about if other.about.name else reading.about
+    return replace(other, about=about, evidence=(*reading.evidence, *other.evidence), weight=Weight.EXPLAINS)
+
+
+def surges(ticket: Ticket) -> dict[str, Reading]:
+    """Each new pod of a Deployment that waits while one of an older template runs. The first is also under no name."""
+    pods: dict[Subject, list[tuple[str, Row]]] = defaultdict(list)
+    for row in ticket.rows("Pod"):
+        if made_by := deployment_of(row.name):
+            pods[Subject("Deployment", row["NAMESPACE"], made_by[0])].append((made_by[1], row))
+    found: dict[str, Reading] = {}
+    for deployment, rows in pods.items():
+        running = {template: row for template, row in rows if row["STATUS"] == "Running"}
+        for template, new in ((t, row) for t, row in rows if row["STATUS"] in ("Pending", "SchedulingGated")):
+            old = next((row for each, row in running.items() if each != template), None)
+            if old and seconds(old["AGE"]) >= seconds(new["AGE"]):
+                evidence = (cite_row(each, "STATUS", "AGE") for each in (old, new))
+                reading = advice.ROLLOUT.reading("Its new pod finds no room while its old pod runs.", *evidence)
+                found[new.name] = replace(reading, about=deployment)
+                found.setdefault("", found[new.name])
+    return found
 
 
 def _is_controller(subject: Subject) -> bool:
     return subject.kind == "Pod" and bool(CONTROLLER.search(subject.name)) and not DEVICE_SOFTWARE.search(subject.name)
 
 
-def _offers(ticket: Ticket, resource: str) -> list[tuple[Found, Fraction]]:
-    shown = (
-        (e, mapping(e.obj, "status", "allocatable") or mapping(e.obj, "status", "capacity")) for e in _nodes(ticket)
-    )
-    return [(node, quantity(amounts.get(resource, 0))) for node, amounts in shown if amounts]
-
-
-def _nodes(ticket: Ticket) -> list[Found]:
-    return ticket.of_kind("Node", "")
-
-
-def _not_advertised(ticket: Ticket, reading: Reading) -> Reading | None:
-    for resource in (each for each in reading.resources if "/" in each):
-        offers = _offers(ticket, resource)
-        if offers and not any(amount for _, amount in offers):
-            evidence = cite(offers[0][0], f"offers no {resource}")
-            return advice.NOT_ADVERTISED.reading(f"No node that is shown offers {resource}.", evidence)
-        failing = (row for row in ticket.rows("Pod") if DEVICE_SOFTWARE.search(row.name) and not row_is_well(row))
-        if not offers and (row := next(failing, None)):
-            summary = f"No node has {resource} free, and {row.name}, which it needs to offer any, is not running."
-            return advice.NOT_ADVERTISED.reading(summary, cite_row(row, "READY", "STATUS"), is_guess=True)
+def _not_advertised(ticket: Ticket, reading: Reading, resource: str) -> Reading | None:
+    offers = ticket.once(_offers, resource)
+    if offers and not any(each.amount for each in offers):
+        return advice.NOT_ADVERTISED.reading(f"No node that is shown offers {resource}.", offers[0].evidence)
+    if offers:
+        return None
+    if reading.is_beyond_every_node and ("/mig-" in resource or _request(ticket, reading.about, resource) == 1):
+        return advice.NOT_ADVERTISED.reading(f"No node would have {resource} for it even if it were empty.")
+    if row := ticket.once(_failing_device_software):
+        summary = f"No node has {resource} free, and {row.name}, which is needed to offer any, is not running."
+        return advice.NOT_ADVERTISED.reading(summary, cite_row(row, "READY", "STATUS"), is_guess=True)
     return None
 
 
-def _surge(ticket: Ticket, reading: Reading) -> Reading | None:
-    """A Deployment's new pod waits while an older one, of another template, runs."""
-    pods: dict[Subject, list[tuple[str, Row]]] = defaultdict(list)
-    for row in ticket.rows("Pod"):
-        if made_by := deployment_of(row.name):
-            pods[Subject("Deployment", row["NAMESPACE"], made_by[0])].append((made_by[1], row))
-    for deployment, rows in pods.items():
-        waiting = ((t, row) for t, row in rows if row["STATUS"] == "Pending" and reading.about.name in ("", row.name))
-        template, new = next(waiting, ("", None))
-        old = next((row for each, row in rows if each != template and row["STATUS"] == "Running"), None)
-        if new and old and seconds(old["AGE"]) >= seconds(new["AGE"]):
-            summary = f"Its new pod finds too little {' or '.join(reading.resources)} free while its old pod runs."
-            evidence = (cite_row(each, "STATUS", "AGE") for each in (old, new))
-            return replace(advice.ROLLOUT.reading(summary, *evidence), about=deployment)
-    return None
+def _failing_device_software(ticket: Ticket) -> Row | None:
+    return next((row for row in ticket.rows("Pod") if DEVICE_SOFTWARE.search(row.name) and not row_is_well(row)), None)
 
 
-def _in_pieces(ticket: Ticket, reading: Reading) -> Reading | None:
-    asked = _request(ticket, reading.about)
-    for resource in reading.resources:
-        offers = _offers(ticket, resource)
-        amounts = [amount * 1000 for _, amount in offers]
-        if "/" in resource and offers and max(amounts) < asked[resource] <= sum(amounts):
-            summary = f"A pod asks for {asked[resource] // 1000} {resource}. The nodes have that many, but no one has."
-            return advice.FRAGMENTS.reading(summary, *(cite(e, f"offers {amount}") for e, amount in offers[:3]))
-    return None
+def _in_pieces(ticket: Ticket, reading: Reading, resource: str) -> Reading | None:
+    """Where the nodes' use is not shown, only a request that no empty node could meet is known not to fit."""
+    offers, asked = ticket.once(_offers, resource), _request(ticket, reading.about, resource)
+    free = [each.amount - (each.used or 0) for each in offers]
+    if not offers or not max(free) < asked <= sum(free):
+        return None
+    summary = f"A pod asks for {asked} {resource}. The nodes have {sum(free)} in all, and at most {max(free)} each."
+    is_guess = any(each.used is None for each in offers)
+    return advice.FRAGMENTS.reading(summary, *(each.evidence for each in offers[:3]), is_guess=is_guess)
 
 
-def _request(ticket: Ticket, about: Subject) -> Counter[str]:
-    """Of the pod, or else of the one pod or template that is shown."""
-    shown = [found] if (found := ticket.found(about)) else ticket.objects
-    specs = (mapping(each.obj, "spec", "template", "spec") or mapping(each.obj, "spec") for each in shown)
-    asked = list(filter(None, map(requests, specs)))
-    return asked[0] if len(asked) == 1 else Counter()
+def _offers(ticket: Ticket, resource: str) -> list[_Offer]:
+    """From nodes that are described, or else from a table with a column for the resource."""
+    offers = []
+    for node in ticket.of_kind("Node", ""):
+        if amounts := mapping(node.obj, "status", "allocatable") or mapping(node.obj, "status", "capacity"):
+            amount, uses = quantity(amounts.get(resource, 0)), mapping(node.obj, "status", "allocated")
+            used = quantity(uses.get(resource, 0)) if uses else None
+            fact = f"offers {amount} {resource}" + (f", with {used} in use" if used else "")
+            offers.append(_Offer(amount, used, cite(node, fact)))
+    title = resource.rpartition("/")[2].upper()
+    for row in () if offers else ticket.rows("Node"):
+        column = next((each for each in (title, f"{title}S", resource.upper()) if each in row.cells), "")
+        if _AMOUNT_OR_NONE.fullmatch(row[column]):
+            offers.append(_Offer(quantity(row[column]), None, cite_row(row, column)))
+    return offers
+
+
+def _request(ticket: Ticket, about: Subject, resource: str) -> Fraction:
+    """Of the pod, or else the one amount that the ticket's templates ask for. Zero if that is not known."""
+    if (found := ticket.found(about)) and (own := requests(mapping(found.obj, "spec"))[resource]):
+        return Fraction(own, 1000)
+    asked = ticket.once(_amounts_asked, resource)
+    return next(iter(asked)) if len(asked) == 1 else Fraction(0)
+
+
+def _amounts_asked(ticket: Ticket, resource: str) -> set[Fraction]:
+    """Any kind has its templates in its own place, and a snippet of one is only text."""
+    texts = [re.sub(r"['\"{}]", "", str(each.obj.get("spec", ""))) for each in ticket.objects]
+    texts += [each.text.replace('"', "").replace("'", "") for each in ticket.dump.text]
+    asks = re.compile(rf"\b(?i:limits|requests): \{{?(?:[\w./-]+: \w+,? ){{0,6}}{re.escape(resource)}: (\d{{1,4}})\b")
+    return {Fraction(amount) for text in texts for amount in asks.findall(text)} - {Fraction(0)}

@@ -1,8 +1,9 @@
 """What Kubernetes' workload controllers say, and what any controller written in Go says as it fails."""
 
 from gpurepro.causes.fragments import advice
-from gpurepro.causes.fragments.grammar import KEY, NAME, Message, Q
+from gpurepro.causes.fragments.grammar import KEY, NAME, Advice, Message, Q
 from gpurepro.causes.fragments.readings import Weight
+from gpurepro.causes.words import Cause
 
 GRAMMARS = (
     Message(
@@ -24,6 +25,24 @@ GRAMMARS = (
         rf"Some content in the namespace has finalizers remaining: (?P<finalizer>{KEY})",
         advice.FINALIZER,
         "Its deletion waits for the finalizer {finalizer}.",
+    ),
+    Message(
+        "inalizers",
+        r"[dD]eletion ?Timestamp\"?: \"?\d{4}-\S{1,30} (?:\S{1,60} ){0,6}?\"?[fF]inalizers\"?: (?:- |\[ ?\"?)?"
+        rf"(?P<finalizer>{NAME}/{KEY}|foregroundDeletion)",
+        advice.FINALIZER,
+        "Its deletion waits for the finalizer {finalizer}.",
+    ),
+    Message(
+        "drifted",
+        r"Cluster state of release \S{1,320} has drifted from the desired state",
+        Advice(
+            Cause.GITOPS_DRIFT,
+            "Take the field that a controller sets out of the release, or have drift detection ignore it.",
+            "which field differs, and who changes it",
+            "kubectl get helmreleases,events -A -o yaml",
+        ),
+        "Flux finds that the cluster no longer agrees with its release.",
     ),
     Message(
         "to sync",

@@ -156,6 +156,15 @@ GRAMMARS = (
         "The kubelet cannot pull its image: {reason}.",
     ),
     Message(
+        "Pulling: ",
+        rf"^Pulling: [pP]ulling image (?:{_IMAGE}|\")",
+        replace(
+            advice.IMAGE, fix="Wait for the pull, and pull large images ahead.", unsettled="whether the pull moves"
+        ),
+        "The kubelet is still pulling its image {image}.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
         "OOMKilled",
         r"[rR]eason: OOMKilled\b",
         advice.CONTAINER,

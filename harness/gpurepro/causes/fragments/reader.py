@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import count
 
-from gpurepro.causes.fragments import api_server, controllers, karpenter, kubelet, scheduler
+from gpurepro.causes.fragments import api_server, autoscalers, controllers, gpu_schedulers, kubelet, scheduler
+from gpurepro.causes.fragments.absences import read_absences
 from gpurepro.causes.fragments.context import refined
 from gpurepro.causes.fragments.grammar import Messages, is_name
 from gpurepro.causes.fragments.owners import Owners
@@ -22,8 +23,12 @@ from gpurepro.dump.cleaning import normalised
 from gpurepro.model import KnownKinds
 
 _KUBERNETES = Messages(
-    grammars=(*api_server.GRAMMARS, *scheduler.GRAMMARS, *karpenter.GRAMMARS, *kubelet.GRAMMARS, *controllers.GRAMMARS),
-    states=read_states,
+    grammars=tuple(
+        grammar
+        for each in (api_server, scheduler, gpu_schedulers, autoscalers, kubelet, controllers)
+        for grammar in each.GRAMMARS
+    ),
+    states=lambda ticket: (*read_states(ticket), *read_absences(ticket)),
     refine=refined,
 )
 _MOST_EVIDENCE = 4
@@ -61,9 +66,7 @@ def from_fragments(dump: Dump, kinds: KnownKinds, messages: Sequence[Messages] =
     ticket, everyone = Ticket(dump, kinds), (_KUBERNETES, *messages)
     readings = [*_standing(ticket, everyone), *(reading for each in everyone for reading in each.states(ticket))]
     for each in everyone:
-        # Thousands of like pods give like readings.
-        better = lru_cache(maxsize=None)(lambda reading, refine=each.refine: refine(ticket, reading))
-        readings = list(map(better, readings))
+        readings = [each.refine(ticket, reading) for reading in readings]
     owners = Owners(ticket, messages)
     return [_explanation(*each) for each in _one_each(sorted(readings, key=lambda each: each.rank), owners)]
 

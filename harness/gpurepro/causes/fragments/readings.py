@@ -31,6 +31,8 @@ class Reading:
     where: Subject | None = None
     resources: tuple[str, ...] = ()
     """Those that are short."""
+    is_beyond_every_node: bool = False
+    """The scheduler says that no preemption would help, which in recent releases means that no node is large enough."""
     instead_of: Cause | None = None
     """What a more general grammar wrongly reads in the same text."""
     evidence: tuple[str, ...] = ()

@@ -50,9 +50,11 @@ _REASONS: tuple[tuple[Advice, str, str], ...] = (
     (
         advice.CAPACITY,
         rf"Insufficient (?P<resource>cpu|memory|pods|[a-z]+-[\w-]{{1,30}}|{NAME}/{KEY})|Too many pods"
-        rf"|{_NODES} (?:resource fit failed|pod number exceeded)",
+        rf"|{_NODES} (?:resource fit failed|pod number exceeded|{_NOT} have enough (?:resources|of mig profile))"
+        r"|(?:CardInsufficient(?:Memory|Core)|NodeInsufficientDevice|CardTimeSlicingExhausted|NodeUnfitPod)\b",
         "have too little {resources} free",
     ),
+    (advice.NOT_ADVERTISED, "node unregistered", "have registered no device with the scheduler"),
     (advice.AFFINITY, rf"{_NODES} {_NOT} have free ports", "have another pod on its host port"),
     (
         advice.SELECTOR,
@@ -73,7 +75,8 @@ _REASONS: tuple[tuple[Advice, str, str], ...] = (
     ),
 )
 _HEAD = re.compile(
-    r"\b\d{1,6}/(?P<total>\d{1,6}) nodes are (?:un)?available|all nodes are unavailable"
+    r"\b0/(?:(?P<total>\d{1,6})|\S{1,12}) nodes are (?:un)?available|all nodes are unavailable"
+    r"|No nodes are available that match all of the|Cannot schedule pods:"
     r"|(?P<groups>pod didn'?t trigger scale-up)"
 )
 _PREEMPTION = re.compile(r"preemption: ?$")
@@ -114,7 +117,7 @@ def _reasons_in(text: str, *, is_listed: bool) -> list[_Reason]:
         nodes = match["nodes"] or match["nodes_after"]
         if is_listed or ((nodes or "node(s)" in match[0]) and not is_denied(match)):
             index = next(index for index in range(len(_REASONS)) if match[f"r{index}"])
-            resource = match["resource"] or ("pods" if "pod" in match[0] else "")
+            resource = match["resource"] or ("pods" if re.search("Too many|pod number", match[0]) else "")
             words = match[0] + "}" * bool(match["taint"])
             reasons.append(_Reason(index, int(nodes or 0), resource, match["taint"] or "", words))
     return reasons
@@ -122,7 +125,7 @@ def _reasons_in(text: str, *, is_listed: bool) -> list[_Reason]:
 
 def read_reasons(text: str) -> Iterator[Reading]:
     heads = list(_HEAD.finditer(text))
-    if not heads and (reasons := _reasons_in(text, is_listed=False)):
+    if reasons := _reasons_in(text[: heads[0].start()] if heads else text, is_listed=False):
         yield _verdict(reasons, 0, "nodes")
     for head, following in zip(heads, [*heads[1:], None], strict=False):
         end = min(following.start() if following else len(text), head.end() + _LONGEST_LIST)
@@ -136,7 +139,8 @@ def read_reasons(text: str) -> Iterator[Reading]:
             hopeless = _NO_USE_PREEMPTING.search(text, end, end + 120)
             reading = _verdict(reasons, total, "nodes")
             if reading.resources and hopeless and int(hopeless[1]) == total:
-                reading = replace(reading, summary=f"{reading.summary} Preempting other pods would not help.")
+                summary = f"{reading.summary} Preempting other pods would not help."
+                reading = replace(reading, summary=summary, is_beyond_every_node=True)
             yield reading
 
 
@@ -198,6 +202,13 @@ def _may_have_no_devices(chosen: Sequence[_Reason], reasons: Sequence[_Reason], 
 
 GRAMMARS: tuple[Grammar, ...] = (
     *(Parser(phrase, read_reasons) for phrase in ("node(s)", "nodes are", "Insufficient", "trigger scale-up")),
+    Message(
+        "Cannot schedule pods",
+        r"Cannot schedule pods: Insufficient",
+        advice.CAPACITY,
+        "The nodes have too little free.",
+        weight=Weight.SYMPTOM,
+    ),
     Message(
         "no nodes available to schedule pods",
         r"no nodes available to schedule pods",

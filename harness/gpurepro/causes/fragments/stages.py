@@ -75,7 +75,7 @@ STAGES = (
         lambda row: row["STATUS"] in (*_STARTED, "ErrImagePull", "ImagePullBackOff"),
         ("Scheduled", "SuccessfulAttachVolume", "Pulling", "Pulled", "Started"),
     ),
-    Stage("Pod", (Cause.IMAGE_PULL,), _has_started, lambda row: row["STATUS"] in _STARTED, ("Pulled",)),
+    Stage("Pod", (Cause.IMAGE_PULL,), _has_started, lambda row: row["STATUS"] in _STARTED, ("Pulled", "Started")),
     Stage(
         "Pod",
         (Cause.MISSING_REFERENCE, Cause.DEVICE_ADMISSION),

@@ -27,6 +27,7 @@ _REFERENCE = rf"\"?: ?\{{\"name\": ?\"{_NAMED}\"(?:, ?\"namespace\": ?\"(?P<name
 # The first that fits. A controller's log names what it reconciles, which is nearer to the owner than what it writes.
 _SUBJECTS = (
     ("", rf"\"controllerKind\": ?\"{_KIND}\", ?\"(?P=kind){_REFERENCE}"),
+    ("", rf"\"reconciler kind\": ?\"{_KIND}\", ?\"name\": ?\"{_NAMED}\", ?\"namespace\": ?\"(?P<namespace>{NAME})"),
     ("", rf"controllerKind=\"{_KIND}\" (?P=kind)=\"{_QUALIFIED}\""),
     ("", rf"\"(?P<kind>[pP]od|[wW]orkload|job){_REFERENCE}"),
     ("", rf"\b(?P<kind>pod|workload|job)=\"{_QUALIFIED}\""),

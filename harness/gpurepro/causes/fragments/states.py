@@ -1,18 +1,20 @@
-"""What tables and parts of objects show with no message: a pod's status, a finalizer, a state left blank."""
+"""What tables and parts of objects show with no message: a pod's status, a finalizer, a claim that is pending."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gpurepro.causes.fragments import advice
+from gpurepro.causes.fragments.context import surges
 from gpurepro.causes.fragments.grammar import KEY, Advice
 from gpurepro.causes.fragments.readings import Reading, Weight
-from gpurepro.causes.fragments.stages import STEADY_SECONDS, row_is_well
-from gpurepro.causes.fragments.ticket import CONTROLLER, Ticket, cite, cite_row, seconds, subject_of
+from gpurepro.causes.fragments.stages import row_is_well
+from gpurepro.causes.fragments.ticket import Ticket, cite, cite_row, seconds, subject_of
 from gpurepro.causes.records import Subject
+from gpurepro.causes.words import Confidence
 from gpurepro.dump import Found, Row
 from gpurepro.model.fields import items, word
-from gpurepro.objects import condition, dig, is_deleting, is_true
+from gpurepro.objects import dig, is_deleting, is_true
 
 _STATED, _SYMPTOM = Weight.STATED, Weight.SYMPTOM
 # The reasons that kubectl prints as a pod's status.
@@ -43,16 +45,14 @@ _STATUSES: tuple[tuple[str, Advice, Weight, str], ...] = (
     ("Evicted|Preempting", advice.EVICTED, _SYMPTOM, "The kubelet evicted it"),
     ("NodeLost|Unknown|NodeShutdown", advice.NODE, _SYMPTOM, "Its node stopped answering"),
 )
+_LOST = ("NotReady", "Unknown")
 _FAILED_ATTEMPT = ("Error", "Evicted", "OOMKilled")
-_LOCK = re.compile(r"sync\.(?:runtime_Semacquire(?:RW)?Mutex|\(\*(?:RW)?Mutex\)\.R?Lock)")
-_OWN_SCHEDULER = ("", "default-scheduler")
 
 
 def read_states(ticket: Ticket) -> Iterator[Reading]:
     yield from _pod_rows(ticket)
     yield from _other_rows(ticket)
-    yield from _untouched_workloads(ticket)
-    yield from _locked_goroutines(ticket)
+    yield from (replace(each, weight=_SYMPTOM, confidence=Confidence.POSSIBLE) for each in ticket.once(surges).values())
     for found in ticket.objects:
         yield from (replace(each, about=Subject.of(found.obj)) for each in _of_object(found))
 
@@ -65,7 +65,7 @@ def _of_status(status: str, evidence: str) -> Iterator[Reading]:
 
 
 def _pod_rows(ticket: Ticket) -> Iterator[Reading]:
-    lost = {row.name: row for row in ticket.rows("Node") if row["STATUS"].startswith(("NotReady", "Unknown"))}
+    lost = {row.name: row for row in ticket.rows("Node") if row["STATUS"].startswith(_LOST)}
     replaced = {_stem(row) for row in ticket.rows("Pod") if row["STATUS"] in ("Running", "Completed")}
     for row in ticket.rows("Pod"):
         status, evidence = row["STATUS"], cite_row(row, "READY", "STATUS")
@@ -115,41 +115,17 @@ def _other_rows(ticket: Ticket) -> Iterator[Reading]:
             if row["ALLOWED DISRUPTIONS"] == "0":
                 summary = f"A node is cordoned, and the PodDisruptionBudget {row.name} allows no eviction."
                 yield advice.BUDGET.reading(summary, cite_row(row, "ALLOWED DISRUPTIONS"), weight=_SYMPTOM)
-    for row in ticket.rows("Deployment"):
-        if CONTROLLER.search(row.name) and row["READY"].startswith("0/") and seconds(row["AGE"]) > STEADY_SECONDS:
-            summary = f"The controller {row.name} has no pod that is ready."
-            yield advice.CONTROLLER.reading(summary, cite_row(row, "READY"), weight=_SYMPTOM)
+    if not all(map(row_is_well, ticket.rows("Pod"))):
+        for row in ticket.rows("Node"):
+            if row["STATUS"].startswith(_LOST):
+                yield advice.NODE.reading(
+                    f"The node {row.name} is not ready.", cite_row(row, "STATUS"), weight=_SYMPTOM
+                )
     for kind in ("Namespace", "PersistentVolumeClaim"):
         for row in ticket.rows(kind):
             if row["STATUS"] == "Terminating":
                 summary = f"The {kind} {row.name} is being deleted, and a finalizer may be holding it."
                 yield advice.FINALIZER.reading(summary, cite_row(row, "STATUS"), weight=_SYMPTOM)
-
-
-def _untouched_workloads(ticket: Ticket) -> Iterator[Reading]:
-    """An operator fills in the state of what it takes up within seconds."""
-    built_in = {"Pod", "Job"}
-    for kind in dict.fromkeys(each.kind for each in ticket.tables if each.kind not in built_in):
-        for row in ticket.rows(kind):
-            is_blank = "STATE" in row.cells and not any(
-                row[e] for e in row.cells if e not in ("NAMESPACE", "NAME", "AGE")
-            )
-            if is_blank and seconds(row["AGE"]) >= 60:
-                summary = f"No controller has given it a state in {row['AGE']}."
-                reading = advice.CONTROLLER.reading(summary, cite_row(row, "AGE"), weight=_SYMPTOM)
-                yield replace(reading, about=subject_of(kind, row))
-
-
-def _locked_goroutines(ticket: Ticket) -> Iterator[Reading]:
-    """Go notes a wait only once it has lasted a minute, and a profile never does."""
-    for dump in ticket.dump.goroutine_dumps:
-        waiting = [each for each in dump.goroutines if any(map(_LOCK.match, each.frames[:3]))]
-        if minutes := max((each.minutes for each in waiting), default=0):
-            summary = f"A controller or scheduler is hung: its goroutines have waited {minutes} min for a lock."
-            yield advice.CONTROLLER.reading(summary, f"{waiting[0].place}: a goroutine waits for a lock")
-        elif ticket.is_pasted and len(waiting) > 1:
-            summary = "Goroutines of a controller or scheduler wait for a lock."
-            yield advice.CONTROLLER.reading(summary, f"{waiting[0].place}: waits for a lock", weight=_SYMPTOM)
 
 
 def _of_object(found: Found) -> Iterator[Reading]:
@@ -169,7 +145,3 @@ def _of_object(found: Found) -> Iterator[Reading]:
     for reason in reasons:
         if re.fullmatch(KEY, reason):
             yield from _of_status(reason, cite(found, f"has the reason {reason}"))
-    is_unseen = word(obj, "status", "phase") == "Pending" and not condition(obj, "PodScheduled")
-    if is_unseen and not word(obj, "spec", "nodeName") and word(obj, "spec", "schedulerName") not in _OWN_SCHEDULER:
-        summary = "The scheduler that it names has not looked at it."
-        yield advice.CONTROLLER.reading(summary, cite(found, "has no PodScheduled condition"), weight=_SYMPTOM)

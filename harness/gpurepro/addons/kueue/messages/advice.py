@@ -8,8 +8,8 @@ WITH_NODES = "kubectl get clusterqueues,resourceflavors,workloads.kueue.x-k8s.io
 
 NOT_QUEUED = Advice(
     Cause.NOT_QUEUED,
-    "Enable its kind in Kueue's integrations, and let the managed namespaces include its own.",
-    "whether Kueue leaves out its kind or its namespace, or is not running",
+    "Put the queue's label on the workload itself, and have Kueue manage its kind and namespace.",
+    "whether the label is misplaced, Kueue leaves out its kind or namespace, or Kueue is not running",
     "kubectl get configmaps -A --field-selector metadata.name=kueue-manager-config -o yaml",
 )
 MISSING = Advice(

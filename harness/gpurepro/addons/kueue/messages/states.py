@@ -12,7 +12,7 @@ from gpurepro.causes.fragments.ticket import cite, cite_row, subject_of
 from gpurepro.causes.records import Subject
 from gpurepro.causes.words import Cause
 from gpurepro.dump import Row
-from gpurepro.model.fields import items, mapping, number, word
+from gpurepro.model.fields import items, number, word
 from gpurepro.objects import Obj, condition, dig, is_true
 
 _QUEUE_FAULTS = (Cause.QUEUE_MISSING, Cause.QUEUE_INACTIVE, Cause.QUEUE_STOPPED)
@@ -73,12 +73,18 @@ def read_states(ticket: Ticket) -> Iterator[Reading]:
         if dig(found.obj, "spec", "active") is False and not is_true(found.obj, "Finished"):
             reading = advice.EVICTED.reading("Its Workload is deactivated.", cite(found, "has spec.active false"))
             yield replace(reading, about=Subject.of(found.obj))
-    labelled = (e for e in ticket.objects if f"{GROUP}/queue-name" in mapping(e.obj, "metadata", "labels"))
-    if not ticket.rows("Workload") and not ticket.of_kind("Workload") and (first := next(labelled, None)):
+    if ticket.is_pasted and not ticket.rows("Workload") and not ticket.of_kind("Workload"):
+        yield from _unseen(ticket)
+
+
+def _unseen(ticket: Ticket) -> Iterator[Reading]:
+    """The label may be anywhere in a manifest, and on the pods' template it does nothing for a Job."""
+    label = f"{GROUP}/queue-name"
+    if any(label in str(each.obj) for each in ticket.objects) or any(label in each.text for each in ticket.dump.text):
         for excerpt in ticket.dump.search(_NO_WORKLOADS):
-            summary = "It names a queue, and Kueue has made no Workload for it."
-            reading = advice.NOT_QUEUED.reading(summary, str(excerpt), weight=Weight.SYMPTOM)
-            yield replace(reading, about=Subject.of(first.obj))
+            yield advice.NOT_QUEUED.reading(
+                "It names a queue, and Kueue has made no Workload for it.", str(excerpt), is_guess=True
+            )
 
 
 def _checks(ticket: Ticket) -> Iterator[Reading]:
@@ -100,7 +106,7 @@ def _checks(ticket: Ticket) -> Iterator[Reading]:
 
 def _queues(ticket: Ticket) -> Iterator[Reading]:
     for found in ticket.of_kind("ClusterQueue", "LocalQueue", ""):
-        if (policy := word(found.obj, "spec", "stopPolicy")) in _HOLDS and _is_anything_waiting(ticket):
+        if (policy := word(found.obj, "spec", "stopPolicy")) in _HOLDS and ticket.once(_is_anything_waiting):
             yield advice.STOPPED.reading(f"Its queue has the stopPolicy {policy}.", cite(found, f"is on {policy}"))
     queues = {row.name for row in ticket.rows("LocalQueue")}
     for row in _waiting(ticket):
@@ -128,12 +134,16 @@ def _is_anything_waiting(ticket: Ticket) -> bool:
 
 
 def refined(ticket: Ticket, reading: Reading) -> Reading:
-    if reading.cause is Cause.QUOTA_IN_USE and _pending_count(ticket) > 1 and (strict := _strict_queue(ticket)):
+    if (
+        reading.cause is Cause.QUOTA_IN_USE
+        and ticket.once(_pending_count) > 1
+        and (strict := ticket.once(_strict_queue))
+    ):
         summary = "The queue is StrictFIFO and its first workload waits for quota, so Kueue tries none of the others."
         order = advice.ORDER.reading(summary, *reading.evidence, strict, weight=Weight.EXPLAINS, is_guess=True)
         return replace(order, fix="Make the queue BestEffortFIFO, or free the quota that its first workload needs.")
     devices = [each for each in reading.resources if "/" in each]
-    if reading.cause is Cause.NO_CAPACITY and devices and (admitted := _admitted(ticket)):
+    if reading.cause is Cause.NO_CAPACITY and devices and (admitted := ticket.once(_admitted)):
         summary = f"It was admitted, so by the quota there is enough {devices[0]} in all, but no one node has room."
         pieces = kubernetes.FRAGMENTS.reading(summary, *reading.evidence, admitted, is_guess=True)
         unsettled = "how much is free on each node, and whether the quota is more than the nodes have"

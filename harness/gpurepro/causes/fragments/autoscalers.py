@@ -1,10 +1,14 @@
-"""Why Karpenter launches no node for a pod. It gives a reason for each of its pools."""
+"""Why Karpenter or a cloud's autoscaler launches no node for a pod."""
+
+from dataclasses import replace
 
 from gpurepro.causes.fragments import advice
 from gpurepro.causes.fragments.grammar import KEY, NAME, Message, Q
 from gpurepro.causes.fragments.readings import Weight
 
-# Like the scheduler it tries taints, then labels, then room. The pool that got furthest is the one that was meant.
+_CLOUD = replace(advice.CAPACITY, fix="Allow other zones or machine types, or raise the cloud's quota.")
+
+# Karpenter gives a reason for each pool, and tries taints, then labels, then room. The furthest pool is the one meant.
 GRAMMARS = (
     Message(
         "was requested but not registered",
@@ -18,6 +22,13 @@ GRAMMARS = (
         r"|all available instance types exceed limits for",
         advice.CAPACITY,
         "No node that Karpenter may launch has room for it.",
+    ),
+    *(
+        Message(phrase, pattern, _CLOUD, "The cloud will not give it a new node.")
+        for phrase, pattern in (
+            ("GCE ", r"associated with this pod failed: GCE (?:out of resources|quota exceeded)"),
+            ("apacity", r"InsufficientInstanceCapacity: |creating instance, insufficient capacity"),
+        )
     ),
     Message(
         "incompatible requirements",
