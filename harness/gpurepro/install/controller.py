@@ -156,7 +156,7 @@ class Controller(Installer):
         namespace, chart = self.namespace(spec), self.chart_for(spec, cluster.artifacts)
         self._load_image(cluster, edits.image, namespace)
         # Helm refuses a whole release for one ServiceMonitor or Certificate that nothing here serves.
-        served = {kind.group for kind in (*cluster.api.discovered(), *self.component.all_kinds)}
+        served = {"", *(kind.group for kind in (*cluster.api.discovered(), *self.component.all_kinds))}
         rendered = self.rendered(spec, cluster.artifacts) if helm.values or helm.chart else []
         foreign = [obj for obj in rendered if Kind.of(obj).group not in served]
         cluster.edits += [f"{self.name}: left out {describe(obj)}, as nothing here serves that kind" for obj in foreign]
