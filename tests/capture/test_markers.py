@@ -7,8 +7,9 @@ import yaml
 
 from commands import gpurepro
 from exported import KUEUE, deployment, exported, job, node, pod, pod_spec, workload
-from gpurepro.capture.allowed import kinds, pods, settings
-from gpurepro.capture.allowed.rules import Entries, Json
+from gpurepro.capture.allowed import kinds, settings
+from gpurepro.capturing import pods
+from gpurepro.capturing.rules import Entries, Json
 
 # The first fits no field that is kept. The second is a valid label value.
 FREE_TEXT = "token=MARKER 1"

@@ -7,8 +7,8 @@ from gpurepro.addons.registry import addon_names
 from gpurepro.capture.controllers import GROUPS, controller_settings, is_installed
 from gpurepro.capture.gates import kubernetes_settings
 from gpurepro.capture.inventory import Inventory
-from gpurepro.capture.notes import Notes
 from gpurepro.capture.yunikorn import yunikorn_settings
+from gpurepro.capturing.notes import Notes
 from gpurepro.dump import ComponentVersion, Dump
 from gpurepro.objects import Obj, dig
 from gpurepro.stack import KUBERNETES, default_stack

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from gpurepro.capture import helm
-from gpurepro.capture.allowed.rules import allowed
 from gpurepro.capture.allowed.settings import CONFIGURATION
-from gpurepro.capture.fields import mappings, namespace_setting
 from gpurepro.capture.flags import command_line, feature_gates
 from gpurepro.capture.inventory import KUEUE_GROUP, LWS_GROUP, Inventory, Key
-from gpurepro.capture.notes import Notes
+from gpurepro.capturing.fields import mappings, namespace_setting
+from gpurepro.capturing.notes import Notes
+from gpurepro.capturing.rules import allowed
 from gpurepro.dump import Dump
 from gpurepro.errors import BadInput
 from gpurepro.install.layout import CONFIG_KEY

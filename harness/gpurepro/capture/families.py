@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from gpurepro.capture.fields import labels_of, mappings
 from gpurepro.capture.inventory import KUEUE_GROUP, Inventory, Key
 from gpurepro.capture.originals import QUEUE_LABEL
 from gpurepro.capture.stand_ins import requests_of
+from gpurepro.capturing.fields import labels_of, mappings
 from gpurepro.kube.templates import WORKLOAD_KINDS, pod_specs
 from gpurepro.objects import Obj, condition, dig, is_deleting, is_true
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gpurepro.capture.fields import mappings
+from gpurepro.capturing.fields import mappings
 from gpurepro.kube.templates import pod_specs
 from gpurepro.objects import Obj
 

@@ -7,8 +7,8 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from gpurepro.capture.allowed.rules import parsed_json
-from gpurepro.capture.fields import mapping
+from gpurepro.capturing.fields import mapping
+from gpurepro.capturing.rules import parsed_json
 from gpurepro.errors import BadInput
 from gpurepro.results.folder import CAPTURED_STACK, ResultsFolder
 

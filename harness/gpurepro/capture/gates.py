@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from gpurepro.capture.allowed.rules import parsed_json
-from gpurepro.capture.fields import filled, mapping, mappings
 from gpurepro.capture.flags import command_line, feature_gates, runtime_config
 from gpurepro.capture.inventory import GANG_GROUP, Inventory
-from gpurepro.capture.notes import Notes
+from gpurepro.capturing.fields import filled, mapping, mappings
+from gpurepro.capturing.notes import Notes
+from gpurepro.capturing.rules import parsed_json
 from gpurepro.dump import Dump
 from gpurepro.errors import BadInput
 from gpurepro.kube.templates import pod_specs

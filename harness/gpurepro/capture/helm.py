@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpurepro.capture.allowed.rules import allowed
 from gpurepro.capture.allowed.settings import HELM_VALUES
-from gpurepro.capture.fields import filled, labels_of, mapping, mappings, number, only
 from gpurepro.capture.inventory import Inventory
-from gpurepro.capture.notes import Notes
+from gpurepro.capturing.fields import filled, labels_of, mapping, mappings, number, only
+from gpurepro.capturing.notes import Notes
+from gpurepro.capturing.rules import allowed
 from gpurepro.dump import Dump
 from gpurepro.errors import BadInput
 from gpurepro.kube.templates import pod_specs

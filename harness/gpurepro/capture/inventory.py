@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpurepro.addons.registry import known_kinds
-from gpurepro.capture.fields import is_kind, is_name, mappings
-from gpurepro.capture.notes import Notes
+from gpurepro.capturing.fields import is_kind, is_name, mappings
+from gpurepro.capturing.notes import Notes
 from gpurepro.dump import Dump, Found
 from gpurepro.objects import Obj, dig
 

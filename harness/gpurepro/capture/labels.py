@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from gpurepro.capture.allowed.pods import TASK_GROUPS
-from gpurepro.capture.allowed.rules import parsed_json
-from gpurepro.capture.fields import valid_labels
+from gpurepro.capturing.fields import valid_labels
+from gpurepro.capturing.pods import TASK_GROUPS
+from gpurepro.capturing.rules import parsed_json
 from gpurepro.objects import Obj
 
 _READ_BY_KUEUE = ("queue-name", "priority-class", "max-exec-time-seconds", "pod-group-name", "pod-group-pod-index")

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from gpurepro.capture.components import Component, components_in, stored_versions_in
-from gpurepro.capture.fields import mapping
 from gpurepro.capture.inventory import Inventory
 from gpurepro.capture.labels import Selection
-from gpurepro.capture.notes import Notes
 from gpurepro.capture.omissions import note_omissions, unread_objects
 from gpurepro.capture.pools import pools_in
 from gpurepro.capture.queues import queues_in
 from gpurepro.capture.workloads import workloads_in
+from gpurepro.capturing.fields import mapping
+from gpurepro.capturing.notes import Notes
 from gpurepro.dump import Dump
 from gpurepro.errors import BadInput
 from gpurepro.kube.templates import STATE_ANNOTATION, pod_specs

@@ -4,10 +4,10 @@ import re
 
 from gpurepro.capture.allowed.kinds import SURROUNDINGS
 from gpurepro.capture.families import Family
-from gpurepro.capture.fields import is_kind, labels_of, mappings
 from gpurepro.capture.inventory import Inventory, Key
-from gpurepro.capture.notes import Notes
 from gpurepro.capture.originals import QUEUE_LABEL
+from gpurepro.capturing.fields import is_kind, labels_of, mappings
+from gpurepro.capturing.notes import Notes
 from gpurepro.dump import Dump, Unread
 from gpurepro.kube.templates import WORKLOAD_KINDS, pod_specs
 from gpurepro.objects import Obj, dig, is_true

@@ -1,8 +1,8 @@
 """A workload as it was submitted, before the controllers changed it."""
 
-from gpurepro.capture.fields import filled, labels_of, mapping, mappings, number, only
 from gpurepro.capture.labels import YUNIKORN_LABELS
-from gpurepro.capture.scrubbing import scrubbed_template, shell_of
+from gpurepro.capturing.fields import filled, labels_of, mapping, mappings, number, only
+from gpurepro.capturing.scrubbing import scrubbed_template, shell_of
 from gpurepro.objects import Obj, dig, name_of
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"

@@ -5,10 +5,10 @@ import json
 import re
 from collections import Counter
 
-from gpurepro.capture.fields import amounts, filled, labels_of, mapping, mappings, valid_labels
 from gpurepro.capture.inventory import Inventory
 from gpurepro.capture.labels import Selection
-from gpurepro.capture.notes import Notes
+from gpurepro.capturing.fields import amounts, filled, labels_of, mapping, mappings, valid_labels
+from gpurepro.capturing.notes import Notes
 from gpurepro.kube.templates import pod_specs
 from gpurepro.model.builders import GPU, REAL_NODE_LABEL
 from gpurepro.objects import Obj, condition, dig

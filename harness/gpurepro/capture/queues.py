@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from gpurepro.capture.allowed.kinds import SURROUNDINGS, allowed_object
 from gpurepro.capture.families import RECORD
-from gpurepro.capture.fields import is_name, labels_of, mapping, number, only
 from gpurepro.capture.inventory import GANG_GROUP, KUEUE_GROUP, Inventory, Key
-from gpurepro.capture.notes import Notes
 from gpurepro.capture.originals import QUEUE_LABEL
-from gpurepro.capture.scrubbing import shell_of
 from gpurepro.capture.stand_ins import workload_priority_class
+from gpurepro.capturing.fields import is_name, labels_of, mapping, number, only
+from gpurepro.capturing.notes import Notes
+from gpurepro.capturing.scrubbing import shell_of
 from gpurepro.kube.templates import pod_specs
 from gpurepro.objects import Obj, describe, is_deleting, is_true, namespace_of
 

@@ -5,8 +5,8 @@ import math
 from collections import Counter
 from decimal import Decimal
 
-from gpurepro.capture.fields import amounts, filled, is_name, labels_of, mapping, mappings, number
 from gpurepro.capture.originals import QUEUE_LABEL, clean_template, pod_sets
+from gpurepro.capturing.fields import amounts, filled, is_name, labels_of, mapping, mappings, number
 from gpurepro.objects import Obj, dig, is_true
 
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"

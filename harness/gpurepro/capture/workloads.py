@@ -7,10 +7,10 @@ from enum import IntEnum
 from gpurepro.capture import stand_ins
 from gpurepro.capture.allowed.kinds import allowed_object
 from gpurepro.capture.families import Family, families_in, has_ended
-from gpurepro.capture.fields import mappings, number
 from gpurepro.capture.inventory import Inventory, Key
-from gpurepro.capture.notes import Notes
 from gpurepro.capture.originals import as_submitted
+from gpurepro.capturing.fields import mappings, number
+from gpurepro.capturing.notes import Notes
 from gpurepro.kube.templates import STATE_ANNOTATION, pod_specs, replicas
 from gpurepro.objects import Obj, describe, dig, is_true
 from gpurepro.stack.assumed import LISTED, STAND_IN_REASON, STANDS_FOR

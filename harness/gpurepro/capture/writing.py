@@ -4,9 +4,9 @@ import textwrap
 from pathlib import Path
 
 from gpurepro.capture.components import Component
-from gpurepro.capture.fields import filled
 from gpurepro.capture.folder import replace_capture
 from gpurepro.capture.mirror import Mirror
+from gpurepro.capturing.fields import filled
 from gpurepro.objects import Obj, merged
 from gpurepro.results.folder import CAPTURED_STACK
 from gpurepro.stack import KUBERNETES

@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from gpurepro.addons.yunikorn.manifests import QUEUES_KEY
-from gpurepro.capture.allowed.rules import allowed
 from gpurepro.capture.allowed.settings import YUNIKORN, YUNIKORN_QUEUES
-from gpurepro.capture.fields import filled, mapping, namespace_setting
 from gpurepro.capture.inventory import Inventory
-from gpurepro.capture.notes import Notes
+from gpurepro.capturing.fields import filled, mapping, namespace_setting
+from gpurepro.capturing.notes import Notes
+from gpurepro.capturing.rules import allowed
 from gpurepro.errors import BadInput
 from gpurepro.objects import Obj
 from gpurepro.yamlfile import parse_typed

@@ -1,7 +1,9 @@
 """Each kind that is replayed, by API group, with its fields beside `metadata`."""
 
-from gpurepro.capture.allowed.pods import METADATA, POD_SPEC, SELECTOR, TAINT, TEMPLATE, TOLERATIONS
-from gpurepro.capture.allowed.rules import (
+from gpurepro.capture.inventory import GANG_GROUP, KUEUE_GROUP, LWS_GROUP
+from gpurepro.capturing.notes import Notes
+from gpurepro.capturing.pods import METADATA, POD_SPEC, SELECTOR, TAINT, TEMPLATE, TOLERATIONS
+from gpurepro.capturing.rules import (
     COUNT,
     FLAG,
     KEY,
@@ -17,8 +19,6 @@ from gpurepro.capture.allowed.rules import (
     inert,
     one_of,
 )
-from gpurepro.capture.inventory import GANG_GROUP, KUEUE_GROUP, LWS_GROUP
-from gpurepro.capture.notes import Notes
 from gpurepro.objects import Obj, describe
 
 _STEP: Rule = each("maxUnavailable maxSurge partition", COUNT)

@@ -1,7 +1,8 @@
 """The add-ons' configuration and Helm values."""
 
-from gpurepro.capture.allowed.pods import PLACEMENT, REQUIREMENTS, SELECTOR, image
-from gpurepro.capture.allowed.rules import (
+from gpurepro.capturing.fields import NAME_FORM
+from gpurepro.capturing.pods import PLACEMENT, REQUIREMENTS, SELECTOR, image
+from gpurepro.capturing.rules import (
     DURATION,
     FLAG,
     GATES,
@@ -18,7 +19,6 @@ from gpurepro.capture.allowed.rules import (
     like,
     one_of,
 )
-from gpurepro.capture.fields import NAME_FORM
 
 _GROUP_KIND = like(rf"[A-Z][A-Za-z0-9]{{0,62}}(\.{NAME_FORM})?")
 _CONTROLLER: dict[str, Rule] = {

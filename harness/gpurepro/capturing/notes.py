@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from gpurepro.capture.fields import is_kind
+from gpurepro.capturing.fields import is_kind
 from gpurepro.stack.assumed import entries_for
 from gpurepro.stack.model import Assumption
 

@@ -2,8 +2,8 @@
 
 import re
 
-from gpurepro.capture.allowed.pods import ANNOTATIONS, POD_FIELDS
-from gpurepro.capture.fields import filled, is_name, labels_of, mapping, mappings, only
+from gpurepro.capturing.fields import filled, is_name, labels_of, mapping, mappings, only
+from gpurepro.capturing.pods import ANNOTATIONS, POD_FIELDS
 from gpurepro.objects import Obj
 
 _DEFAULTS = {"schedulerName": "default-scheduler", "terminationGracePeriodSeconds": 30}

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from gpurepro.capture.allowed.rules import (
+from gpurepro.capturing.rules import (
     FLAG,
     KEY,
     LABEL_VALUE,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from gpurepro.capture.fields import KEY_FORM, LABEL_VALUE_FORM, NAME_FORM, QUANTITY_FORM
+from gpurepro.capturing.fields import KEY_FORM, LABEL_VALUE_FORM, NAME_FORM, QUANTITY_FORM
 
 Rule: TypeAlias = "Callable[[Any], Any] | Mapping[str, Rule] | list[Rule] | Entries | Json"
 """A function gives a scalar to keep, or None. A mapping names an object's fields. A list has its items' rule."""
