@@ -6,11 +6,9 @@ from pathlib import Path
 import pytest
 
 from gpurepro.addons.registry import addon_names
-from gpurepro.capture import LOG_PHRASES, mirror_of, write_mirror
-from gpurepro.dump import mentioning
+from gpurepro.capture import capture_dump, dump_of_paths
 from gpurepro.replay import load_manifests
 from gpurepro.stack import Stack, load_stack
-from reading import read_dump
 
 
 @dataclass
@@ -37,14 +35,13 @@ def capture(tmp_path_factory):
     """Captures objects and texts, and reads the result back as `up --stack` would."""
     home, numbers = tmp_path_factory.mktemp("captures"), itertools.count()
 
-    def captured(*parts):
+    def captured(*parts, shrink_to=None):
         dump = home / f"dump-{next(numbers)}"
         dump.mkdir()
         for number, part in enumerate(parts):
             (dump / f"{number:03}.txt").write_text(part if isinstance(part, str) else json.dumps(part, indent=1))
         out = dump.with_suffix(".out")
-        mirror = mirror_of(read_dump([dump], mentioning(*LOG_PHRASES)), "dump")
-        stack = load_stack(write_mirror(mirror, out), addon_names())
+        stack = load_stack(capture_dump(dump_of_paths([str(dump)]), out, shrink_to=shrink_to).stack, addon_names())
         return Captured(out, stack, load_manifests(stack.manifests, None).objects)
 
     return captured

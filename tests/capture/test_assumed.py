@@ -13,7 +13,8 @@ from gpurepro.upgrade.route import ignored_along, stop_from_file
 
 UNLISTED = Path(__file__).parent / "before-assumed"
 """A capture from before stack files had `assumed`."""
-TORCH = exported("kubeflow.org/v1", "PyTorchJob", "bert")
+SPARK = exported("sparkoperator.k8s.io/v1beta2", "SparkApplication", "bert")
+"""Of a kind that no component knows."""
 SERVER = {"serverVersion": {"gitVersion": "v1.33.4"}}
 CONFIGURATION = (
     f"apiVersion: config.{KUEUE}\nkind: Configuration\nwebhook: {{port: 9443}}\nmetrics: {{bindAddress: ':1'}}\n"
@@ -65,8 +66,8 @@ def test_a_complete_dump_assumes_nothing_whatever_else_lies_in_it(capture, to):
         exported("v1", "Service", "api", spec={"clusterIP": "None"}),
         exported("batch/v1", "CronJob", "backup", namespace="kube-system", spec=cron),
         exported(
-            "kubeflow.org/v1",
-            "TFJob",
+            "batch.example.com/v1",
+            "Sweep",
             "done",
             labels=QUEUED,
             status={"conditions": [{"type": "Succeeded", "status": "True"}]},
@@ -81,16 +82,16 @@ def test_a_complete_dump_assumes_nothing_whatever_else_lies_in_it(capture, to):
 @pytest.mark.parametrize(
     ("extra", "what"),
     [
-        (workload(TORCH), "PyTorchJob ml/bert"),
-        (TORCH, "PyTorchJob ml/bert"),
+        (workload(SPARK), "SparkApplication ml/bert"),
+        (exported("batch.example.com/v1", "Sweep", "s", labels=QUEUED), "Sweep ml/s"),
         (exported("batch.example.com/v1", "Gang", "g", spec={"tasks": [{"spec": pod_spec()}]}), "Gang ml/g"),
         (webhook("policy"), "MutatingWebhookConfiguration policy"),
         (webhook("policy", "*", "*"), "MutatingWebhookConfiguration policy"),
-        (job("dra", pod_spec(resourceClaims=[{"name": "gpu"}])), "Job ml/dra"),
+        (job("dra", pod_spec(resourceClaims=[{"name": "g", "resourceClaimName": "g"}])), "ResourceClaim ml/g"),
         (job("***HIDDEN***"), "Job objects"),
         (exported(KUEUE, "Cohort", "all", spec={"settingOfTheFuture": 1}), "Cohort all"),
         (
-            exported(KUEUE, "ResourceFlavor", "gpu", spec={"topologyName": "b"}, metadata={"uid": "2"}),
+            exported(KUEUE, "ResourceFlavor", "gpu", spec={"nodeLabels": {"a": "b"}}, metadata={"uid": "2"}),
             "ResourceFlavor gpu",
         ),
         (exported("v1", "Node", "bare"), "nodes"),
@@ -113,7 +114,7 @@ def test_what_the_dump_does_not_show_is_assumed(capture):
 
 def test_a_local_queue_whose_cluster_queue_is_lacking_is_said_to(capture):
     lone = [each for each in complete() if each.get("kind") in ("LocalQueue", "ResourceFlavor")]
-    assert "there is no ClusterQueue" in capture(*lone).assumed["Kueue's queues"]
+    assert "kubectl get clusterqueue.kueue.x-k8s.io" in capture(*lone).assumed["ClusterQueue team"]
 
 
 def test_many_stand_ins_are_one_entry(capture):
@@ -122,11 +123,11 @@ def test_many_stand_ins_are_one_entry(capture):
 
 
 def test_an_entry_counts_once_until_it_is_deleted_or_its_version_is_corrected(capture, to):
-    stack = capture(*complete()[1:], workload(TORCH)).folder / "stack.yaml"
+    stack = capture(*complete()[1:], workload(SPARK)).folder / "stack.yaml"
     copy = shutil.copy(stack, stack.with_name("next.yaml"))
-    assert untested(stack, to) == untested(stack, Path(copy)) == ["kubernetes 1.34.3", "PyTorchJob ml/bert"]
+    assert untested(stack, to) == untested(stack, Path(copy)) == ["kubernetes 1.34.3", "SparkApplication ml/bert"]
     edit(stack, "version: 1.34.3", "version: 1.33.4")
-    assert untested(stack, to) == ["PyTorchJob ml/bert"]
+    assert untested(stack, to) == ["SparkApplication ml/bert"]
     edit(stack, r"(?s)\nassumed:.*", "")
     assert untested(stack, to) == []
 

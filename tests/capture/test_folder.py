@@ -8,7 +8,8 @@ import pytest
 
 from commands import gpurepro
 from exported import exported, job, node, workload
-from gpurepro.capture import mirror_of, not_our_own, write_mirror
+from gpurepro.capture import capture_dump
+from gpurepro.capture.folder import not_our_own
 from gpurepro.errors import BadInput
 from gpurepro.results.folder import ResultsFolder
 from reading import read_dump
@@ -24,7 +25,7 @@ def dump(tmp_path):
 
 
 def write(dump, out):
-    return write_mirror(mirror_of(read_dump([dump]), "dump"), out)
+    return capture_dump(read_dump([dump]), out).stack
 
 
 def contents(folder):

@@ -7,9 +7,12 @@ import yaml
 
 from commands import gpurepro
 from exported import KUEUE, deployment, exported, job, node, pod, pod_spec, workload
-from gpurepro.capture.allowed import kinds, settings
+from gpurepro.addons.yunikorn.capture import allowed as yunikorn
+from gpurepro.capture.rulebook import Rulebook
 from gpurepro.capturing import pods
-from gpurepro.capturing.rules import Entries, Json
+from gpurepro.capturing.rules import Annotations, Entries, Json, Where
+
+RULES = Rulebook()
 
 # The first fits no field that is kept. The second is a valid label value.
 FREE_TEXT = "token=MARKER 1"
@@ -22,31 +25,44 @@ def planted(rule, depth=0):
     """A value with every field that the rule knows, with a marker as each one's value and as one more key."""
     if isinstance(rule, Json):
         return json.dumps(planted(rule.content, depth))
+    if isinstance(rule, Where):
+        return planted(rule.content, depth)
+    if isinstance(rule, Annotations):
+        return metadata()["annotations"]
     if isinstance(rule, list):
         return [planted(rule[0], depth + 1)]
     if isinstance(rule, Entries):
-        return {"Key": planted(rule.values, depth + 1), FREE_TEXT: "1"}
-    if isinstance(rule, dict) and depth < 14:
+        return {"Master": planted(rule.values, depth + 1), FREE_TEXT: "1"}
+    if isinstance(rule, dict) and depth < 24:
         return {key: planted(inner, depth + 1) for key, inner in rule.items()} | {FREE_TEXT: 1, "extra": IN_A_LABEL}
     return FREE_TEXT
 
 
 def metadata():
-    annotations = planted(pods.ANNOTATIONS) | {"example.com/token": IN_A_LABEL}
+    annotations = planted(RULES.annotations) | {"example.com/token": IN_A_LABEL}
     return {"labels": {"api-key": IN_A_LABEL, "name": IN_A_LABEL, "queue": FREE_TEXT}, "annotations": annotations}
 
 
 def every_kind():
     template = {"metadata": metadata(), "spec": planted(pods.POD_SPEC)}
     template["spec"]["containers"][0] |= {"image": IMAGE, "env": [{"value": IN_A_LABEL}], "args": [IN_A_LABEL]}
-    for (group, kind), fields in kinds.KINDS.items():
-        obj = exported(f"{group}/v1".lstrip("/"), kind, "ml", metadata=metadata(), **planted(fields))
-        if "template" in obj.get("spec", {}):
-            obj["spec"] |= {
-                "template": template,
-                "leaderWorkerTemplate": {"workerTemplate": template, "restartPolicy": FREE_TEXT},
-            }
+    versions = {kind.group_kind: kind.api_version for kind in RULES.kinds.kinds}
+    for (group, kind), fields in RULES.fields.items():
+        obj = exported(versions[group, kind], kind, "ml", metadata=metadata(), **planted(fields))
+        if "template" in obj.get("spec", {}) and group in ("apps", "batch"):
+            obj["spec"]["template"] = template
+        if "runtimeRef" in obj.get("spec", {}):
+            obj["spec"]["runtimeRef"] |= {"name": "ml", "kind": "TrainingRuntime"}
+            yield exported(obj["apiVersion"], kind, "shared", spec={"runtimeRef": {"name": "ml"}})
         yield obj | {"status": {"message": IN_A_LABEL}, "description": IN_A_LABEL}
+    ephemeral = {"volumeClaimTemplate": {"spec": {"storageClassName": "ml"}}}
+    volumes = [{"name": "a", "persistentVolumeClaim": {"claimName": "ml"}}, {"name": "b", "ephemeral": ephemeral}]
+    claims = [{"name": "a", "resourceClaimName": "ml"}, {"name": "b", "resourceClaimTemplateName": "ml"}]
+    yield pod("naming", pod_spec(volumes=volumes, resourceClaims=claims))
+    attributes = {"uuid": {"string": IN_A_LABEL}, "type": {"string": FREE_TEXT}, FREE_TEXT: {"int": 1}}
+    devices = [{"name": IN_A_LABEL, "attributes": attributes}, {"capacity": {FREE_TEXT: {"value": FREE_TEXT}}}]
+    published = {"driver": "gpu.nvidia.com", "nodeName": FREE_TEXT, "devices": devices}
+    yield exported("resource.k8s.io/v1", "ResourceSlice", "slice", spec=published)
     yield pod("odd-owner", template["spec"], owner=exported("a.io/v1", FREE_TEXT, FREE_TEXT), metadata=metadata())
     yield workload(exported("ray.io/v1", "RayJob", "tune"), (1, template["spec"]), spec={"queueName": FREE_TEXT})
     yield node(
@@ -64,15 +80,22 @@ def every_kind():
 
 
 def every_add_on():
-    for name, group in (("kueue", KUEUE), ("lws", "lws.x-k8s.io/v1alpha1")):
-        config = planted(settings.CONFIGURATION[name]) | {"apiVersion": f"config.{group}", "kind": "Configuration"}
+    for component in RULES.kinds.components:
+        name = component.name
+        if not (own := RULES.by_name[name].controller) or not (component.images and component.install):
+            continue
+        group = KUEUE if name == "kueue" else f"{name}.x-k8s.io/v1alpha1"
+        config = planted(own.configuration or {}) | {"apiVersion": f"config.{group}", "kind": "Configuration"}
         data = {"controller_manager_config.yaml": f"# {IN_A_LABEL}\n{yaml.safe_dump(config)}", "other": IN_A_LABEL}
         yield exported("v1", "ConfigMap", name, data=data)
-        yield deployment(f"{name}-manager", pod_spec(0, f"u:marker@r.example/{name}:v0.10.0-{IN_A_LABEL}"))
-        release = {"chart": {"spec": {"chart": name}}, "values": planted(settings.HELM_VALUES[name])}
+        yield deployment(f"{name}-controller-manager", pod_spec(0, f"u:marker@r.example/{name}:{IN_A_LABEL}"))
+        release = {
+            "chart": {"spec": {"chart": component.traces.chart or name}},
+            "values": planted(own.helm_values or {}),
+        }
         yield exported("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec=release)
-    queues = f"# {IN_A_LABEL}\n{yaml.safe_dump(planted(settings.YUNIKORN_QUEUES))}"
-    data = planted(settings.YUNIKORN) | {"queues.yaml": queues, "service.placeholderImage": IMAGE}
+    queues = f"# {IN_A_LABEL}\n{yaml.safe_dump(planted(yunikorn.QUEUES))}"
+    data = planted(yunikorn.SETTINGS) | {"queues.yaml": queues, "service.placeholderImage": IMAGE}
     yield exported("v1", "ConfigMap", "yunikorn-configs", data=data | {"service.clusterId": IN_A_LABEL})
     yield deployment("yunikorn-scheduler", pod_spec(0, "apache/yunikorn:scheduler-1.5.2"))
 
@@ -89,7 +112,7 @@ def test_no_marker_reaches_the_folder_or_the_terminal(tmp_path):
     for name, text in (written | {"output": done.stdout + done.stderr}).items():
         assert [line for line in text.splitlines() if "marker" in line.lower()] == [], name
     replayed = {obj["kind"] for name in ("queues.yaml", "workloads.yaml") for obj in yaml.safe_load_all(written[name])}
-    assert replayed == {kind for _, kind in kinds.KINDS}
+    assert replayed == {kind for _, kind in RULES.fields} - {"PersistentVolume"}
     addons = yaml.safe_load(written["stack.yaml"])["addons"]
     assert addons["yunikorn"]["config"]["service.placeholderImage"] == "registry.example/ml/train:1"
     assert "partitions" in addons["yunikorn"]["config"]["queues.yaml"]

@@ -134,7 +134,7 @@ def test_a_gpu_that_is_not_modelled_gets_no_other_models_labels(capture):
 def test_a_cordoned_node_takes_no_work(capture):
     taints = [{"key": key, "effect": "NoSchedule"} for key in ("node.kubernetes.io/unschedulable", GPU)]
     [pool] = capture(node("a", H100, spec={"unschedulable": True, "taints": taints})).stack.nodes
-    assert {taint.key for taint in pool.taints} == {"gpurepro.io/cordoned", GPU}
+    assert (pool.cordoned, [taint.key for taint in pool.taints]) == (True, [GPU])
 
 
 def test_a_described_node_is_a_pool(capture):

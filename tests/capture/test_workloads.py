@@ -3,18 +3,19 @@
 import itertools
 import sys
 
-from exported import GPU, KUEUE, QUEUED, deployment, exported, job, pod, pod_spec, workload
+from exported import GPU, QUEUED, deployment, exported, job, pod, pod_spec, workload
 from gpurepro.capture import mirror_of
 from gpurepro.dump import Dump, Found, Place
-from gpurepro.kube.templates import STATE_ANNOTATION
-from gpurepro.objects import dig, name_of
+from gpurepro.objects import name_of
+from gpurepro.stack.captured import captured_state
 
-TORCH = exported("kubeflow.org/v1", "PyTorchJob", "bert")
+SPARK = exported("sparkoperator.k8s.io/v1beta2", "SparkApplication", "bert")
+"""Of a kind that no component knows."""
 SPOT = {"key": "spot", "operator": "Exists"}
 
 
 def waits(obj):
-    return dig(obj, "metadata", "annotations", STATE_ANNOTATION) == "waiting"
+    return captured_state(obj) == "waiting"
 
 
 def sizes(captured):
@@ -29,11 +30,11 @@ def test_what_ran_goes_first_then_what_held_quota_then_what_waited(capture):
     late, early = job("late", labels=QUEUED), job("early", labels=QUEUED, created="05")
     records = workload(stuck), workload(held, admitted="06"), workload(late, admitted="30")
     jobs = capture(stuck, held, late, early, *records, workload(early, admitted="10")).of_kind("Job")
-    assert [(name, waits(each)) for name, each in jobs.items()] == [
-        ("early", False),
-        ("late", False),
-        ("held", True),
-        ("stuck", True),
+    assert [(name, captured_state(each)) for name, each in jobs.items()] == [
+        ("early", "running"),
+        ("late", "running"),
+        ("held", "admitted"),
+        ("stuck", "waiting"),
     ]
 
 
@@ -96,46 +97,36 @@ def test_a_leader_worker_set_is_replayed_without_its_children(capture):
 
 def test_a_workload_alone_gets_a_stand_in_with_its_queue_and_priority(capture):
     priority = {"priority": 700, "priorityClassRef": {"kind": "WorkloadPriorityClass", "name": "high"}}
-    captured = capture(workload(TORCH, (1, pod_spec(8)), (3, pod_spec(8, "other:1")), admitted="01", spec=priority))
+    captured = capture(workload(SPARK, (1, pod_spec(8)), (3, pod_spec(8, "other:1")), admitted="01", spec=priority))
     stand_in = captured.of_kind("Job")["bert"]
     assert sizes(captured) == [(4, {GPU: "8"})]
     assert stand_in["metadata"]["labels"] == QUEUED | {"kueue.x-k8s.io/priority-class": "high"}
     assert not waits(stand_in)
     assert captured.of_kind("WorkloadPriorityClass")["high"]["value"] == 700
-    assert "Job ml/bert stands in for PyTorchJob bert" in captured.text
-    assert "there is no LocalQueue" in captured.text
+    assert "Job ml/bert stands in for SparkApplication bert" in captured.text
+    assert "not in the dump" in captured.assumed["LocalQueue ml/team"]
 
 
 def test_unlike_pod_sets_that_wait_are_one_job_so_that_no_part_is_admitted_alone(capture):
     pod_sets = (1, pod_spec(0, cpu="1")), (2, pod_spec(8, cpu="10"))
-    assert sizes(capture(workload(TORCH, *pod_sets))) == [(2, {GPU: "8", "cpu": "10500m"})]
-    assert sizes(capture(workload(TORCH, *pod_sets, admitted="01"))) == [
+    assert sizes(capture(workload(SPARK, *pod_sets))) == [(2, {GPU: "8", "cpu": "10500m"})]
+    assert sizes(capture(workload(SPARK, *pod_sets, admitted="01"))) == [
         (1, {"cpu": "1"}),
         (2, {GPU: "8", "cpu": "10"}),
     ]
 
 
-def test_the_jobs_of_a_queued_job_set_are_counted_once(capture):
-    job_set = exported("jobset.x-k8s.io/v1alpha2", "JobSet", "sweep")
-    child = job("sweep-0", owner=job_set)
-    captured = capture(job_set, child, pod("sweep-0-x", owner=child), workload(job_set, admitted="01"))
+def test_the_jobs_of_a_queued_kind_that_is_not_known_are_counted_once(capture):
+    sweep = exported("batch.example.com/v1", "Sweep", "sweep")
+    child = job("sweep-0", owner=sweep)
+    captured = capture(sweep, child, pod("sweep-0-x", owner=child), workload(sweep, admitted="01"))
     assert list(captured.of_kind("Job")) == ["sweep"]
 
 
 def test_pods_whose_owner_is_missing_get_a_stand_in_that_takes_no_other_jobs_name(capture):
-    captured = capture(job("bert", pod_spec(2)), pod("bert-0", owner=TORCH), pod("bert-1", owner=TORCH))
+    captured = capture(job("bert", pod_spec(2)), pod("bert-0", owner=SPARK), pod("bert-1", owner=SPARK))
     assert list(captured.of_kind("Job")) == ["bert", "bert-2"]
-    assert sizes(capture(pod("bert-0", owner=TORCH), pod("bert-1", owner=TORCH))) == [(2, {GPU: "1"})]
-
-
-def test_admission_checks_go_only_from_a_queue_that_was_active(capture):
-    def queue(name, active):
-        status = {"conditions": [{"type": "Active", "status": active}]}
-        spec = {"admissionChecksStrategy": {"admissionChecks": [{"name": "provision"}]}}
-        return exported(KUEUE, "ClusterQueue", name, spec=spec, status=status)
-
-    queues = capture(queue("working", "True"), queue("broken", "False")).of_kind("ClusterQueue")
-    assert {name: bool(each["spec"]) for name, each in queues.items()} == {"working": False, "broken": True}
+    assert sizes(capture(pod("bert-0", owner=SPARK), pod("bert-1", owner=SPARK))) == [(2, {GPU: "1"})]
 
 
 def test_what_yunikorns_admission_controller_added_to_pods_goes_into_their_template(capture):
@@ -166,7 +157,7 @@ def test_the_work_of_capturing_grows_in_step_with_the_dump():
         """Lines run, which unlike seconds are the same on any machine."""
         long_named = [exported("ray.io/v1", "RayJob", f"{'x' * 60}-{number}") for number in range(size)]
         objects = [pod(f"p{number}", owner=owner) for number, owner in enumerate(long_named)]
-        objects += [pod(f"unlike-{number}", pod_spec(number + 1), owner=TORCH) for number in range(size)]
+        objects += [pod(f"unlike-{number}", pod_spec(number + 1), owner=SPARK) for number in range(size)]
         dump = Dump(objects=tuple(Found(each, Place("dump")) for each in objects))
         lines = itertools.count()
 

@@ -1,99 +1,90 @@
-"""Kueue and LWS: their namespaces, configuration and feature gates, and how they were installed."""
+"""An add-on's controller: its namespace, configuration and feature gates, and how it was installed."""
 
-import re
-from contextlib import suppress
 from typing import Any
 
 from gpurepro.capture import helm
-from gpurepro.capture.allowed.settings import CONFIGURATION
-from gpurepro.capture.flags import command_line, feature_gates
-from gpurepro.capture.inventory import KUEUE_GROUP, LWS_GROUP, Inventory, Key
-from gpurepro.capturing.fields import mappings, namespace_setting
-from gpurepro.capturing.notes import Notes
-from gpurepro.capturing.rules import allowed
-from gpurepro.dump import Dump
-from gpurepro.errors import BadInput
+from gpurepro.capture.flags import command_line, feature_gates, flags_given
+from gpurepro.capture.rulebook import Rulebook
+from gpurepro.capturing.controllers import ControllerRules, Installation, parsed_mapping
+from gpurepro.capturing.fields import namespace_setting
+from gpurepro.capturing.inventory import Inventory
+from gpurepro.capturing.rules import Sieve
 from gpurepro.install.layout import CONFIG_KEY
 from gpurepro.kube.templates import pod_specs
+from gpurepro.model import Component, Key
+from gpurepro.model.fields import items, word
+from gpurepro.model.kinds import CONFIG_MAP, DEPLOYMENT, POD
 from gpurepro.objects import Obj, dig
 from gpurepro.versions import Version
-from gpurepro.yamlfile import parse_documents
-
-GROUPS = {"kueue": KUEUE_GROUP, "lws": LWS_GROUP}
 
 
-def is_installed(name: str, inventory: Inventory) -> bool:
-    group = GROUPS[name]
-    has_kinds = any(key.group == group or key.name.endswith(f".{group}") for key in inventory.objects)
-    return has_kinds or bool(_manager(name, inventory) or _config_map(name, inventory))
+def shows_controller(component: Component, inventory: Inventory) -> bool:
+    return bool(_manager(component, inventory) or _config_map(component.name, {}, inventory))
 
 
-def controller_settings(
-    name: str, version: Version, dump: Dump, inventory: Inventory, notes: Notes
-) -> tuple[Obj, Obj | None]:
-    """Its keys in the stack file, and its configuration."""
-    manager_key, config_map = _manager(name, inventory), _config_map(name, inventory)
+def add_controller_settings(
+    installation: Installation, component: Component, inventory: Inventory, rules: Rulebook
+) -> None:
+    name, notes = component.name, inventory.notes
+    if not (own := rules.by_name[name].controller):
+        return
+    manager_key = _manager(component, inventory)
     manager = inventory.objects[manager_key] if manager_key else {}
-    release = helm.release_of(name, manager, dump, inventory)
+    config_map = _config_map(name, manager, inventory)
+    release = helm.release_of(component.traces.chart or name, manager, inventory, rules)
     if config_map:
         inventory.use(config_map[0])
-    declared = dig(release and release.values, "managerConfig", "controllerManagerConfigYaml")
-    original = config_map[1] if config_map else _parsed(name, declared)
-    configuration = _configuration(name, version, original, notes)
+    declared = dig(release and release.values, *own.configuration_value)
+    _configure(installation, name, own, config_map[1] if config_map else _parsed(name, declared), inventory)
 
     home = manager_key or (config_map and config_map[0])
     namespace = home.namespace if home else release.namespace if release else ""
-    settings = namespace_setting(namespace, f"{name}-system")
-    gates = feature_gates(command_line(manager))
-    if release:
-        settings["helm"] = {"values": helm.values_of(name, release, manager, configuration, gates, notes)}
-    elif manager.get("kind") != "Deployment":
+    installation.settings = namespace_setting(namespace, component.namespace)
+    installation.gates = feature_gates(line := command_line(manager))
+    if flags := flags_given(line, own.weighty_flags):
+        notes.assume(f"{name}'s flags", f"it runs without them: {', '.join(flags)}")
+    if release and own.helm_values:
+        installation.settings["helm"] = {"values": helm.values_of(name, own, release, manager, installation, notes)}
+    elif release:
+        notes.assume(f"how {name} is installed", "Helm made it, and the replay has its manifests; add `helm:`")
+    elif manager.get("kind") != DEPLOYMENT.kind:
         notes.assume(f"how {name} is installed", "the dump lacks its Deployment; if Helm made that, add `helm:`")
-    if gates and (name != "kueue" or (version.within("<0.10") and not release)):
-        notes.assume(f"{name}'s --feature-gates", f"it runs without them: {', '.join(gates)}")
-    elif gates and not release:
-        settings["config"] = {"featureGates": gates}
-    return settings, configuration
 
 
-def _configuration(name: str, version: Version, original: Obj | None, notes: Notes) -> Obj | None:
-    if original is None:
-        if name != "lws" or version.within(">=0.6"):  # before, it mounts none
-            notes.assume(f"{name}'s configuration", "it is not in the dump, so the release's own stands in")
-        return None
-    if "multiKueue" in original:
-        notes.assume("MultiKueue", "its settings are dropped, and there are no worker clusters")
-    if dig(original, "internalCertManagement", "enable") is False:
-        notes.differs(f"{name} makes its own certificates")
-    lost: set[str] = set()
-    kept: Obj = allowed(original, CONFIGURATION[name], lost)
-    notes.lost_fields(f"{name}'s configuration", lost)
-    return kept
+def _configure(
+    installation: Installation, name: str, own: ControllerRules, original: Obj | None, inventory: Inventory
+) -> None:
+    what, notes = f"{name}'s configuration", inventory.notes
+    if original and own.configuration:
+        if any(dig(original, each, "enable") is False for each in ("internalCertManagement", "certManagement")):
+            notes.differs(f"{name} makes its own certificates")
+        sieve = Sieve()
+        installation.configuration = kept = sieve.allowed(original, own.configuration)
+        installation.dropped = frozenset(original.keys() - kept.keys())
+        notes.lost_fields(what, sieve.lost)
+    elif original:
+        notes.assume(what, "its component does not say what may be kept of it, so the release's own stands in")
+    elif own.configuration and Version.parse(installation.version).within(own.configured_in):
+        notes.assume(what, "it is not in the dump, so the release's own stands in")
 
 
-def _manager(name: str, inventory: Inventory) -> Key | None:
-    for key, obj in (inventory.of_kind("apps", "Deployment") | inventory.of_kind("", "Pod")).items():
-        images = [
-            str(each.get("image")) for spec in pod_specs(obj.get("spec")) for each in mappings(spec, "containers")
-        ]
-        if f"{name}-controller-manager" in key.name or any(re.search(f"/{name}[:@]", image) for image in images):
+def _manager(component: Component, inventory: Inventory) -> Key | None:
+    for key, obj in (inventory.of_kind(DEPLOYMENT) | inventory.of_kind(POD)).items():
+        if f"{component.name}-controller-manager" in key.name or component.name in inventory.components_in(obj):
             return key
     return None
 
 
-def _config_map(name: str, inventory: Inventory) -> tuple[Key, Obj] | None:
-    config_maps = inventory.of_kind("", "ConfigMap").items()
+def _config_map(name: str, manager: Obj, inventory: Inventory) -> tuple[Key, Obj] | None:
+    config_maps = inventory.of_kind(CONFIG_MAP).items()
     found = [(key, parsed) for key, obj in config_maps if (parsed := _parsed(name, dig(obj, "data", CONFIG_KEY)))]
     # kustomize leaves earlier ConfigMaps behind, so the one that is mounted comes first.
-    manager = _manager(name, inventory)
-    specs = pod_specs(inventory.objects[manager].get("spec")) if manager else ()
-    mounted = {str(dig(volume, "configMap", "name")) for spec in specs for volume in mappings(spec, "volumes")}
+    specs = pod_specs(manager.get("spec"))
+    mounted = {word(volume, "configMap", "name") for spec in specs for volume in items(spec, "volumes")}
     return max(found, key=lambda each: each[0].name in mounted, default=None)
 
 
 def _parsed(name: str, text: Any) -> Obj | None:
-    with suppress(BadInput):
-        for document in parse_documents(text, CONFIG_KEY) if isinstance(text, str) else ():
-            if dig(document, "kind") == "Configuration" and f"config.{name}." in str(document.get("apiVersion")):
-                return dict(document)
-    return None
+    document = parsed_mapping(text)
+    is_its_own = document.get("kind") == "Configuration" and f"config.{name}." in word(document, "apiVersion")
+    return document if is_its_own else None

@@ -1,85 +1,31 @@
-"""Sorting pods, their owners and Kueue's Workloads into the pieces of work that they belong to."""
+"""Sorting pods, their owners and the queues' records into the pieces of work that they belong to."""
 
 import re
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Set
 
-from gpurepro.capture.inventory import KUEUE_GROUP, Inventory, Key
-from gpurepro.capture.originals import QUEUE_LABEL
-from gpurepro.capture.stand_ins import requests_of
-from gpurepro.capturing.fields import labels_of, mappings
-from gpurepro.kube.templates import WORKLOAD_KINDS, pod_specs
-from gpurepro.objects import Obj, condition, dig, is_deleting, is_true
-
-RECORD = (KUEUE_GROUP, "Workload")
+from gpurepro.capture.rulebook import Rulebook
+from gpurepro.capturing.family import Family
+from gpurepro.capturing.inventory import Inventory
+from gpurepro.capturing.stand_ins import requests_of
+from gpurepro.kube.templates import pod_specs
+from gpurepro.model import Key, Kind
+from gpurepro.model.fields import items
+from gpurepro.model.kinds import NODE, POD
 
 _SYSTEM_NAMESPACE = re.compile(
-    r"(kube|openshift|gke|nvidia|cattle)-.*|.*-system|gpu-operator|cert-manager|tigera-operator|argocd|yunikorn"
+    r"(kube|openshift|gke|nvidia|cattle)-.*|.*-system|gpu-operator|cert-manager|tigera-operator"
 )
-_ADD_ON = re.compile(r"(kueue|lws)-controller-manager|^yunikorn-(scheduler|admission)|(^|-)argocd-")
-_ADD_ON_IMAGE = re.compile(r"/(kueue|lws|yunikorn|argocd)[:@]")
 
 
-@dataclass
-class Family:
-    head: Key
-    """What is replayed, or else the topmost owner, which may be missing from the dump."""
-    replayable: bool
-    members: dict[Key, Obj] = field(default_factory=dict)
-
-    @cached_property
-    def pods(self) -> list[Obj]:
-        """Those that have not ended."""
-        return [obj for key, obj in self.members.items() if key[:2] == ("", "Pod") and not has_ended(obj)]
-
-    @cached_property
-    def records(self) -> list[Obj]:
-        """Its Kueue Workloads that have not ended."""
-        return [obj for key, obj in self.members.items() if key[:2] == RECORD and not has_ended(obj)]
-
-    @cached_property
-    def is_system(self) -> bool:
-        """Whatever holds a GPU or waits in a queue is work, wherever it lives."""
-        objects = list(self.members.values())
-        specs = [spec for obj in objects for spec in pod_specs(obj.get("spec"))]
-        if self.records or any(QUEUE_LABEL in labels_of(obj) for obj in objects):
-            return False
-        if any("gpu" in name and amount for spec in specs for name, amount in requests_of(spec).items()):
-            return False
-        images = (str(each.get("image")) for spec in specs for each in mappings(spec, "containers"))
-        return bool(
-            self.head.kind == "Node"  # a static pod
-            or _SYSTEM_NAMESPACE.fullmatch(self.head.namespace)
-            or _ADD_ON.search(self.head.name)
-            or any(map(_ADD_ON_IMAGE.search, images))
-        )
-
-    @cached_property
-    def began(self) -> str:
-        """When it got its quota, or else when it was created."""
-        reserved = (condition(each, "QuotaReserved") for each in self.records if is_true(each, "QuotaReserved"))
-        times = [each.get("lastTransitionTime") for each in reserved]
-        return min((str(each) for each in times if each), default=self.created)
-
-    @cached_property
-    def created(self) -> str:
-        times = (dig(obj, "metadata", "creationTimestamp") for obj in self.members.values())
-        return min((str(each) for each in times if each), default="")
-
-
-def has_ended(obj: Obj) -> bool:
-    if obj["kind"] == "Pod":
-        return dig(obj, "status", "phase") in ("Succeeded", "Failed") or is_deleting(obj)
-    if obj["kind"] == "Workload":
-        return is_true(obj, "Finished")
-    return is_deleting(obj) or (obj["kind"] == "Job" and (is_true(obj, "Complete") or is_true(obj, "Failed")))
-
-
-def families_in(inventory: Inventory) -> list[Family]:
-    lines = {key: inventory.lineage(key) for key in inventory.objects if key[:2] in (*WORKLOAD_KINDS, RECORD)}
-    replayable = {key for key, line in lines.items() if key[:2] != RECORD and _can_replay(inventory.objects[key], line)}
-    # A JobSet's Jobs could be replayed, but its one Workload is what holds the quota.
-    queued = {line[-1] for key, line in lines.items() if key[:2] == RECORD and replayable.isdisjoint(line)}
+def families_in(inventory: Inventory, rules: Rulebook, installed: Set[str]) -> list[Family]:
+    """`installed` names the add-ons that the replay will have."""
+    members = [
+        key for key, obj in inventory.objects.items() if rules.kinds.is_workload(obj) or key[:2] in rules.records
+    ]
+    lines = {key: _lineage(key, inventory, rules) for key in members}
+    replayable = {key for key, line in lines.items() if _can_replay(line, inventory, installed)}
+    # The children of a kind that is not known could be replayed, but its one record is what holds the quota.
+    queued = {line[-1] for key, line in lines.items() if key[:2] in rules.records and replayable.isdisjoint(line)}
     families: dict[Key, Family] = {}
     for key, line in lines.items():
         highest = None if line[-1] in queued else next((each for each in reversed(line) if each in replayable), None)
@@ -88,8 +34,42 @@ def families_in(inventory: Inventory) -> list[Family]:
     return list(families.values())
 
 
-def _can_replay(obj: Obj, line: list[Key]) -> bool:
-    """An owned pod is nothing without its owner, nor is a StatefulSet that LWS made."""
-    if len(line) > 1 and (obj["kind"] == "Pod" or line[1].kind in ("LeaderWorkerSet", "Pod")):
+def _lineage(key: Key, inventory: Inventory, rules: Rulebook) -> list[Key]:
+    line = inventory.lineage(key)
+    top = inventory.objects.get(line[-1])
+    records = (each.record_of(top, inventory) for each in rules.hooks) if top else ()
+    return [*line, *(record for record in records if record and record not in line)]
+
+
+def _can_replay(line: list[Key], inventory: Inventory, installed: Set[str]) -> bool:
+    obj = inventory.objects[line[0]]
+    if not (known := inventory.kinds.workload_type(obj)):
         return False
-    return any(mappings(spec, "containers") for spec in pod_specs(obj.get("spec")))
+    component = inventory.kinds.component_of(obj)
+    if component and (component.name not in installed or Kind.of(obj) != known.kind):
+        return False
+    # An owned pod is nothing without its owner, nor is what an add-on made for one of its own workloads.
+    parts = (each.kind.group_kind for component in inventory.kinds.components for each in component.workloads)
+    if len(line) > 1 and (known.kind == POD or line[1][:2] in (POD.group_kind, *parts)):
+        return False
+    return any(items(each.spec, "containers") for each in known.pod_sets(obj, inventory.graph))
+
+
+def is_system(family: Family, inventory: Inventory, rules: Rulebook) -> bool:
+    """Whatever holds a GPU, waits in a queue or is of an add-on's kind is work, wherever it lives."""
+    head, objects = family.head, list(family.members.values())
+    if any(rules.kinds.component_of(obj) or any(each.is_queued(obj) for each in rules.hooks) for obj in objects):
+        return False
+    specs = [spec for obj in objects for spec in pod_specs(obj.get("spec"))]
+    if any("gpu" in name and amount for spec in specs for name, amount in requests_of(spec).items()):
+        return False
+    if any(spec.get("resourceClaims") for spec in specs):
+        return False
+    return bool(
+        head.kind == NODE.kind  # a static pod
+        or _SYSTEM_NAMESPACE.fullmatch(head.namespace)
+        or head.namespace in {each.namespace for each in rules.kinds.components} - {"default"}
+        or any(f"{name}-controller-manager" in head.name for name in rules.by_name)
+        or any(each.own_names and re.search(each.own_names, head.name) for each in rules.hooks)
+        or any(map(inventory.components_in, objects))
+    )

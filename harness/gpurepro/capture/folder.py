@@ -7,9 +7,9 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from gpurepro.capturing.fields import mapping
 from gpurepro.capturing.rules import parsed_json
 from gpurepro.errors import BadInput
+from gpurepro.model.fields import mapping
 from gpurepro.results.folder import CAPTURED_STACK, ResultsFolder
 
 _DIGESTS = ".gpurepro-digests"

@@ -6,13 +6,15 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gpurepro.capture.flags import command_line, feature_gates, runtime_config
-from gpurepro.capture.inventory import GANG_GROUP, Inventory
-from gpurepro.capturing.fields import filled, mapping, mappings
+from gpurepro.capturing.fields import filled
+from gpurepro.capturing.inventory import Inventory
 from gpurepro.capturing.notes import Notes
 from gpurepro.capturing.rules import parsed_json
 from gpurepro.dump import Dump
 from gpurepro.errors import BadInput
 from gpurepro.kube.templates import pod_specs
+from gpurepro.model.fields import items, mapping
+from gpurepro.model.kinds import GANG_WORKLOAD, POD_GROUP
 from gpurepro.objects import Obj, dig
 from gpurepro.yamlfile import parse_documents
 
@@ -35,7 +37,8 @@ class _Flags(NamedTuple):
     in_prose: bool = False
 
 
-def kubernetes_settings(dump: Dump, inventory: Inventory, notes: Notes) -> Obj:
+def kubernetes_settings(inventory: Inventory) -> Obj:
+    dump, notes = inventory.dump, inventory.notes
     sources = [*_of_objects(inventory, notes), *(each for found in dump.objects for each in _of_file(found.obj))]
     sources += _of_text(dump)
     gates: dict[str, bool] = {}
@@ -48,7 +51,7 @@ def kubernetes_settings(dump: Dump, inventory: Inventory, notes: Notes) -> Obj:
                     notes.assume(what, "a guess: it is from the dump's free text")
                 if kept.setdefault(name, on) != on:
                     notes.assume(what, "the dump shows it both on and off, and the replay has one setting for all")
-    for obj in (inventory.of_kind(GANG_GROUP, "PodGroup") | inventory.of_kind(GANG_GROUP, "Workload")).values():
+    for obj in (inventory.of_kind(POD_GROUP) | inventory.of_kind(GANG_WORKLOAD)).values():
         gates.setdefault("GenericWorkload", True)
         apis.setdefault(obj["apiVersion"], True)
     return filled({"featureGates": gates, "runtimeConfig": {api: str(on).lower() for api, on in apis.items()}})
@@ -57,7 +60,7 @@ def kubernetes_settings(dump: Dump, inventory: Inventory, notes: Notes) -> Obj:
 def _of_objects(inventory: Inventory, notes: Notes) -> Iterator[_Flags]:
     for key, obj in inventory.objects.items():
         if key.kind in ("Pod", "Deployment", "StatefulSet", "DaemonSet"):
-            containers = (each for spec in pod_specs(obj.get("spec")) for each in mappings(spec, "containers"))
+            containers = (each for spec in pod_specs(obj.get("spec")) for each in items(spec, "containers"))
             for container in containers:
                 if program := _program_of(container):
                     yield _Flags(program, line := command_line({"spec": {"containers": [container]}}))
@@ -84,7 +87,7 @@ def _of_file(config: Obj) -> Iterator[_Flags]:
     """The configuration of kubeadm, of a kubelet or of kind."""
     if config.get("kind") == "ClusterConfiguration":
         for section, program in _IN_KUBEADM.items():
-            listed = [(each.get("name"), each.get("value")) for each in mappings(config, section, "extraArgs")]
+            listed = [(each.get("name"), each.get("value")) for each in items(config, section, "extraArgs")]
             pairs = [*mapping(config, section, "extraArgs").items(), *listed]
             yield _Flags(program, " ".join(f"--{name}={value}" for name, value in pairs))
     elif config.get("kind") == "KubeletConfiguration":

@@ -1,23 +1,27 @@
 """What the dump has or refers to, a replay lacks, and an upgrade could depend on."""
 
 import re
+from collections.abc import Set
 
-from gpurepro.capture.allowed.kinds import SURROUNDINGS
-from gpurepro.capture.families import Family
-from gpurepro.capture.inventory import Inventory, Key
-from gpurepro.capture.originals import QUEUE_LABEL
-from gpurepro.capturing.fields import is_kind, labels_of, mappings
-from gpurepro.capturing.notes import Notes
+from gpurepro.capture.families import is_system
+from gpurepro.capture.rulebook import Rulebook
+from gpurepro.capturing.family import Family
+from gpurepro.capturing.fields import described, is_kind
+from gpurepro.capturing.inventory import Inventory
 from gpurepro.dump import Dump, Unread
-from gpurepro.kube.templates import WORKLOAD_KINDS, pod_specs
-from gpurepro.objects import Obj, dig, is_true
+from gpurepro.kube.templates import pod_specs
+from gpurepro.model import Key
+from gpurepro.model.fields import items, word
+from gpurepro.objects import Obj, is_true
+from gpurepro.stack import KUBERNETES
 
-_REPLAYED = {*SURROUNDINGS, *WORKLOAD_KINDS}
-_NEEDED = {kind for _, kind in _REPLAYED} - {"Namespace", "Pod", "ReplicaSet"} | {"Node"}
-_OTHER_WORK = {"CronJob", "JobSet", "PyTorchJob", "TrainJob", "MPIJob", "RayCluster", "RayJob", "AppWrapper"}
-_OWN_WEBHOOK = re.compile(r"(kueue|lws)-(webhook-service|(mutating|validating)-webhook-configuration)\Z")
+_STORAGE = ("PersistentVolume", "PersistentVolumeClaim", "StorageClass")
+"""A replay's volumes are empty stand-ins, whatever the cluster's are."""
+_MADE_ANEW = ("Namespace", "Pod", "ReplicaSet")
 _HOLD_NO_OBJECT = re.compile(r"empty\Z|not text\Z|too many log lines|only the logs of")
-_UNUSED_PATH = re.compile(r"/api.*/(log|events|services|endpoints|endpointslices|persistentvolumeclaims)(\?.*)?")
+_UNUSED_PATH = re.compile(
+    r"/api.*/(log|events|services|endpoints|endpointslices|leases|serviceaccounts|secrets|persistentvolumes|persistentvolumeclaims|storageclasses)(\?.*)?"
+)
 
 
 def unread_objects(dump: Dump) -> list[Unread]:
@@ -29,57 +33,71 @@ def unread_objects(dump: Dump) -> list[Unread]:
     ]
 
 
-def note_omissions(dump: Dump, inventory: Inventory, notes: Notes) -> None:
-    """Comes last: an object that nothing has used or explained by now is not replayed."""
+def note_omissions(inventory: Inventory, rules: Rulebook, installed: Set[str], heads: Set[Key]) -> None:
+    """Comes last: an object that nothing has used or explained by now is not replayed.
+
+    `heads` are the topmost objects of the pieces of work that were looked at.
+    """
+    dump, notes = inventory.dump, inventory.notes
     if unread_objects(dump):
         reason = "they could not be read, so objects may be missing; `gpurepro diagnose` names them"
         notes.assume("parts of the dump", reason)
-    for kind in sorted(inventory.nameless & {*_NEEDED, *_OTHER_WORK, "Pod"}):
+    needed = {kind for _, kind in _replayed(rules)} - set(_MADE_ANEW) | {"Node", "CronJob", "ResourceSlice"}
+    for kind in sorted(inventory.nameless & {*needed, "Pod"}):
         notes.assume(f"{kind} objects", "some have no usable name or API version, and are dropped")
     shown = {(key.kind, key.name) for key in inventory.objects}
-    for kind in sorted(_NEEDED | _OTHER_WORK):
+    for kind in sorted(needed):
         if any((kind, row.name) not in shown for row in dump.rows(kind)):
             notes.assume(f"{kind} objects", "some are only rows of a table, and are dropped; add them with `-o yaml`")
     for key, obj in inventory.unexplained().items():
-        if is_kind(key.kind) and (reason := _why_it_matters(key, obj, inventory)):
-            notes.assume(key.described, reason)
+        if (
+            is_kind(key.kind)
+            and key not in heads
+            and (reason := _why_it_matters(key, obj, inventory, rules, installed))
+        ):
+            notes.assume(described(key), reason)
         inventory.leave_out(key, "not replayed")
 
 
-def _why_it_matters(key: Key, obj: Obj, inventory: Inventory) -> str:
+def _replayed(rules: Rulebook) -> set[tuple[str, str]]:
+    kinds = {*rules.fields, *(each.kind.group_kind for each in rules.kinds.workloads)}
+    return {(group, kind) for group, kind in kinds if kind not in _STORAGE}
+
+
+def _why_it_matters(key: Key, obj: Obj, inventory: Inventory, rules: Rulebook, installed: Set[str]) -> str:
+    untried = "it is dropped, so nothing that it changes or refuses is tried"
     if key.kind.endswith("WebhookConfiguration"):
-        return "it is dropped, so nothing that it changes or refuses is tried" if _may_intercept(key, obj) else ""
+        matches = [_may_match(items(each, "rules"), rules) for each in items(obj, "webhooks")]
+        return untried if not _is_an_add_ons(key, obj, installed) and (any(matches) or not matches) else ""
     if key.kind.endswith("AdmissionPolicy"):
-        rules = mappings(obj, "spec", "matchConstraints", "resourceRules")
-        return "it is dropped, so nothing that it changes or refuses is tried" if _may_match(rules) else ""
-    if key[:2] == ("argoproj.io", "Application"):
-        return "it is dropped, so Argo CD applies nothing in the replay"
-    is_work = key.kind in _OTHER_WORK or QUEUE_LABEL in labels_of(obj) or any(pod_specs(obj.get("spec")))
-    if not is_work or key in inventory.heads or len(inventory.lineage(key)) > 1:
+        return untried if _may_match(items(obj, "spec", "matchConstraints", "resourceRules"), rules) else ""
+    if (hooks := rules.serving(obj)) and (loss := hooks.loss_in(obj)):
+        return loss
+    is_work = (
+        key.kind == "CronJob" or any(each.is_queued(obj) for each in rules.hooks) or any(pod_specs(obj.get("spec")))
+    )
+    if not is_work or key[:2] in rules.dependencies or len(inventory.lineage(key)) > 1:
         return ""
-    has_ended = any(is_true(obj, end) for end in ("Succeeded", "Failed", "Complete", "Completed")) or dig(
-        obj, "status", "jobDeploymentStatus"
-    ) in ("Complete", "Failed")
-    if has_ended or Family(key, replayable=False, members={key: obj}).is_system:
+    has_ended = any(is_true(obj, end) for end in ("Succeeded", "Failed", "Complete", "Completed"))
+    if has_ended or is_system(Family(key, replayable=False, members={key: obj}), inventory, rules):
         return ""
-    return "it is dropped: its kind is not replayed, and it has no Workload or pod for a Job to stand in for"
+    return "it is dropped: its kind is not replayed, and it has no pod for a Job to stand in for"
 
 
-def _may_intercept(key: Key, configuration: Obj) -> bool:
-    """Kueue's and LWS's own come with their releases."""
-    webhooks = mappings(configuration, "webhooks")
-    names = (key.name, *(str(dig(each, "clientConfig", "service", "name")) for each in webhooks))
-    if any(map(_OWN_WEBHOOK.search, names)):
-        return False
-    return not webhooks or any(_may_match(mappings(each, "rules")) for each in webhooks)
+def _is_an_add_ons(key: Key, configuration: Obj, installed: Set[str]) -> bool:
+    """Those come with their releases."""
+    endings = "-webhook-service|-controller-manager|-(mutating|validating)-webhook-configuration"
+    is_own = re.compile(rf"({'|'.join(map(re.escape, installed))})({endings})\Z").search
+    services = [word(each, "clientConfig", "service", "name") for each in items(configuration, "webhooks")]
+    return any(map(is_own, (key.name, *services))) or any(each in installed and each != KUBERNETES for each in services)
 
 
-def _may_match(rules: list[Obj]) -> bool:
-    """Whether admission rules could apply to what is replayed. With none shown, they could."""
-    return not rules or any(
+def _may_match(admission_rules: list[Obj], rules: Rulebook) -> bool:
+    """Whether they could apply to what is replayed. With none shown, they could."""
+    return not admission_rules or any(
         _covers(rule.get("apiGroups"), group) and _covers(rule.get("resources"), kind.lower())
-        for rule in rules
-        for group, kind in _REPLAYED
+        for group, kind in _replayed(rules)
+        for rule in admission_rules
     )
 
 

@@ -2,35 +2,43 @@
 
 import re
 from collections import Counter
-from enum import IntEnum
+from dataclasses import dataclass
 
-from gpurepro.capture import stand_ins
-from gpurepro.capture.allowed.kinds import allowed_object
-from gpurepro.capture.families import Family, families_in, has_ended
-from gpurepro.capture.inventory import Inventory, Key
+from gpurepro.capture.families import is_system
 from gpurepro.capture.originals import as_submitted
-from gpurepro.capturing.fields import mappings, number
-from gpurepro.capturing.notes import Notes
-from gpurepro.kube.templates import STATE_ANNOTATION, pod_specs, replicas
-from gpurepro.objects import Obj, describe, dig, is_true
+from gpurepro.capture.rulebook import Rulebook
+from gpurepro.capturing.family import Family
+from gpurepro.capturing.fields import described
+from gpurepro.capturing.hooks import Admission
+from gpurepro.capturing.inventory import Inventory
+from gpurepro.capturing.stand_ins import job_of, merged_shapes
+from gpurepro.model import Key, State
+from gpurepro.model.fields import word
+from gpurepro.model.kinds import JOB
+from gpurepro.objects import Obj, describe, is_deleting
 from gpurepro.stack.assumed import LISTED, STAND_IN_REASON, STANDS_FOR
+from gpurepro.stack.captured import STATE, CapturedState
 
 _LONGEST_JOB_NAME = 63
-_READY = {"Job": "ready", "DaemonSet": "numberReady"}
 
 
-class _State(IntEnum):
-    RUNNING = 0
-    HOLDING = 1
-    """Not running in full, yet it has quota or a node."""
-    WAITING = 2
+@dataclass(frozen=True)
+class Work:
+    family: Family
+    state: CapturedState
+    objects: list[Obj]
+    """What is replayed for it: itself, or its stand-ins."""
+
+    def annotate(self, annotations: dict[str, str]) -> None:
+        for obj in self.objects if annotations else ():
+            obj["metadata"].setdefault("annotations", {}).update(annotations)
 
 
 class _JobNames:
     """Gives each stand-in a name that no other Job has."""
 
     def __init__(self, inventory: Inventory) -> None:
-        self._taken = {(key.namespace, key.name) for key in inventory.of_kind("batch", "Job")}
+        self._taken = {(key.namespace, key.name) for key in inventory.of_kind(JOB)}
         self._tried: Counter[tuple[str, str]] = Counter()
 
     def take(self, namespace: str, original: str) -> str:
@@ -44,79 +52,73 @@ class _JobNames:
                 return name
 
 
-def workloads_in(inventory: Inventory, notes: Notes) -> list[Obj]:
+def work_in(families: list[Family], inventory: Inventory, rules: Rulebook) -> list[Work]:
     names = _JobNames(inventory)
-    ranked: list[tuple[tuple[_State, str, str], Obj]] = []
-    for family in families_in(inventory):
+    ranked: list[tuple[tuple[int, str, str], Work]] = []
+    for family in families:
         head = family.head
-        inventory.heads.add(head)
-        if reason := _why_not(family):
+        admission = next(filter(None, (each.admission(family, inventory) for each in rules.hooks)), None)
+        if reason := _why_not(family, admission, inventory, rules):
             for key in family.members:
                 inventory.leave_out(key, reason)
             continue
         if family.replayable:
             inventory.use(head)
-            made = [allowed_object(as_submitted(family.members[head], family.records, family.pods), notes)]
+            made = [rules.allowed(as_submitted(family, inventory, rules), inventory)]
         else:
-            made = [_standing_in(job, head, names, notes) for job in _stand_ins(family)]
+            made = [_standing_in(job, head, names, inventory, rules) for job in _stand_ins(family, rules)]
         for key in family.members:
             inventory.leave_out(key, "owned, or made by a controller" if made else "with no pod to replay")
         if not made:
-            notes.assume(head.described, "it is dropped, as the dump shows no pod of it")
+            reason = (
+                "it is dropped: it cannot be replayed as it is, and the dump shows no pod for a Job to stand in for"
+            )
+            inventory.notes.assume(described(head), reason)
             continue
-        if any(spec.get("resourceClaims") for obj in family.members.values() for spec in pod_specs(obj.get("spec"))):
-            notes.assume(head.described, "it runs without its claims for devices (DRA)")
-        state = _state(family, made[0])
-        for obj in made:
-            if state is not _State.RUNNING:
-                obj["metadata"].setdefault("annotations", {})[STATE_ANNOTATION] = "waiting"
-            ranked.append(((state, family.began, family.created), obj))
-    return [obj for _, obj in sorted(ranked, key=lambda each: each[0])]
+        work = Work(family, _state(family, admission, inventory), made)
+        work.annotate({} if work.state is CapturedState.RUNNING else {STATE: work.state.value})
+        work.annotate(dict(admission.annotations) if admission else {})
+        began = (admission and admission.since) or family.created
+        ranked.append(((list(CapturedState).index(work.state), began, family.created), work))
+    return [work for _, work in sorted(ranked, key=lambda each: each[0])]
 
 
-def _why_not(family: Family) -> str:
-    if family.is_system:
+def _why_not(family: Family, admission: Admission | None, inventory: Inventory, rules: Rulebook) -> str:
+    if is_system(family, inventory, rules):
         return "the system's and the add-ons' own"
-    if has_ended(family.members[family.head]) if family.replayable else not (family.records or family.pods):
-        return "finished or being deleted"
-    if family.records and all(dig(record, "spec", "active") is False for record in family.records):
-        return "deactivated in Kueue, which a replay would undo"
-    return ""
+    head = family.members.get(family.head)
+    if head and rules.kinds.is_workload(head):
+        has_ended = is_deleting(head) or rules.kinds.state_of(head).has_ended
+    else:
+        has_ended = not (admission or family.pods)
+    return "finished or being deleted" if has_ended else admission.left_out if admission else ""
 
 
-def _stand_ins(family: Family) -> list[Obj]:
-    jobs = [job for record in family.records for job in stand_ins.from_record(record)]
-    return jobs or (stand_ins.from_pods(family.pods) if family.pods else [])
+def _stand_ins(family: Family, rules: Rulebook) -> list[Obj]:
+    by_a_queue = next(filter(None, (each.stand_ins(family) for each in rules.hooks)), None)
+    return by_a_queue or list(map(job_of, merged_shapes((pod, 1) for pod in family.pods)))
 
 
-def _standing_in(job: Obj, head: Key, names: _JobNames, notes: Notes) -> Obj:
-    kind, name = re.split(r" (?:.*/)?", head.described)
+def _standing_in(job: Obj, head: Key, names: _JobNames, inventory: Inventory, rules: Rulebook) -> Obj:
+    kind, name = re.split(r" (?:.*/)?", described(head))
     metadata = {"name": names.take(head.namespace, name), "namespace": head.namespace, **job["metadata"]}
-    job = allowed_object(job | {"metadata": metadata}, notes)
+    job = rules.allowed(job | {"metadata": metadata}, inventory)
     job["metadata"]["annotations"] = {STANDS_FOR: f"{kind} {name}", LISTED: "assumed"}
-    notes.differs(f"{describe(job)} stands in for {kind} {name}")
-    notes.assume(head.described, STAND_IN_REASON)
+    inventory.notes.differs(f"{describe(job)} stands in for {kind} {name}")
+    inventory.notes.assume(described(head), STAND_IN_REASON)
     return job
 
 
-def _state(family: Family, replay: Obj) -> _State:
-    reserved = [is_true(record, "QuotaReserved") for record in family.records]
-    if _runs(family, replay) and all(reserved):
-        return _State.RUNNING
-    placed = any(dig(pod, "spec", "nodeName") for pod in family.pods)
-    return _State.HOLDING if placed or any(reserved) else _State.WAITING
+def _state(family: Family, admission: Admission | None, inventory: Inventory) -> CapturedState:
+    if _runs(family, admission, inventory) and (not admission or admission.whole):
+        return CapturedState.RUNNING
+    return CapturedState.ADMITTED if family.nodes or (admission and admission.reserved) else CapturedState.WAITING
 
 
-def _runs(family: Family, replay: Obj) -> bool:
+def _runs(family: Family, admission: Admission | None, inventory: Inventory) -> bool:
     """By the best witness that the dump has. A pod that is not ready still has its node."""
-    pods = [dig(pod, "status", "phase") == "Running" for pod in family.pods]
-    if family.replayable and replay["kind"] != "Pod":
-        original = family.members[family.head]
-        ready = number(original, "status", _READY.get(replay["kind"], "readyReplicas"))
-        wanted = number(original, "status", "desiredNumberScheduled", default=replicas(replay))
-        return ready >= wanted or (all(pods) and len(pods) >= wanted and replay["kind"] != "LeaderWorkerSet")
-    if pods:
-        return all(pods)
-    conditions = [each for record in family.records for each in mappings(record, "status", "conditions")]
-    states = {each.get("type"): each.get("status") for each in conditions}
-    return states.get("Admitted") == "True" and states.get("PodsReady") != "False"
+    pods = [word(pod, "status", "phase") == "Running" for pod in family.pods]
+    head = family.members.get(family.head)
+    if family.replayable and head and (known := inventory.kinds.workload_type(head)):
+        return known.state(head) is State.RUNNING or (all(pods) and len(pods) >= known.pod_count(head, inventory.graph))
+    return all(pods) if pods else bool(admission and admission.runs)

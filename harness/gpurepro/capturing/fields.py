@@ -1,31 +1,18 @@
-"""Reading a dump's objects, where any field may be missing, hidden or of the wrong type."""
+"""The forms of names, labels and quantities, and picking from a dump's objects what has them."""
 
 import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
-from gpurepro.objects import Obj, dig
+from gpurepro.model import Key, Path
+from gpurepro.model.fields import mapping
+from gpurepro.objects import Obj
 
 NAME_FORM = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
 LABEL_VALUE_FORM = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 KEY_FORM = rf"([-a-z0-9.]{{1,253}}/)?{LABEL_VALUE_FORM}"
 QUANTITY_FORM = r"\+?(\d{1,24}(\.\d{0,19})?|\.\d{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d\d?)?"
-
-
-def mapping(value: Any, *path: str | int) -> Obj:
-    found = dig(value, *path)
-    return found if isinstance(found, dict) else {}
-
-
-def mappings(value: Any, *path: str) -> list[Obj]:
-    found = dig(value, *path)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
-
-
-def number(value: Any, *path: str, default: int = 0) -> int:
-    found = dig(value, *path)
-    return found if type(found) is int else default
 
 
 def only(source: Obj, keys: Iterable[str]) -> Obj:
@@ -34,6 +21,23 @@ def only(source: Obj, keys: Iterable[str]) -> Obj:
 
 def filled(source: Obj) -> Obj:
     return {key: value for key, value in source.items() if value not in (None, "", [], {})}
+
+
+def replaced(value: Any, path: Path, new: Any) -> Any:
+    """A copy with that at the path, or with nothing there for None. The dump's own objects are never changed."""
+    if not path:
+        return new
+    step, rest = path[0], path[1:]
+    if isinstance(step, int):
+        return [replaced(each, rest, new) if at == step else each for at, each in enumerate(value)]
+    inner = replaced(mapping(value).get(step), rest, new)
+    return {key: each for key, each in (mapping(value) | {step: inner}).items() if each is not None}
+
+
+def described(key: Key) -> str:
+    """Fit to share. An owner's reference or a node's name may be any text."""
+    kind, name = key.kind if is_kind(key.kind) else "Object", key.name if is_name(key.name) else "unnamed"
+    return str(key._replace(kind=kind, name=name))
 
 
 def is_name(text: Any) -> bool:

@@ -9,11 +9,11 @@ from gpurepro.stack.model import Assumption
 
 ALWAYS_DROPPED = (
     "status, Secrets, ConfigMaps other than the add-ons' settings, and webhooks",
-    "environment variables, commands, arguments, probes and volumes",
-    "annotations, except those that Kueue, LWS and YuniKorn schedule by",
+    "environment variables, commands, arguments, probes, and volumes other than claims",
+    "annotations, except those that an add-on schedules by",
     "labels, except those that something here selects or an add-on reads",
 )
-KEPT = "names, namespaces, image names, resource amounts, selectors, taints, and the user names in YuniKorn's queues"
+KEPT = "names, namespaces, image names, resource amounts, selectors, taints, and the user names in a scheduler's queues"
 
 
 @dataclass

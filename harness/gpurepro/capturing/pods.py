@@ -1,31 +1,32 @@
-"""Metadata, and what decides where and whether a pod runs."""
+"""The rules for metadata, for what decides where and whether a pod runs, and for the specs that kinds share."""
 
 import re
 from typing import Any
 
+from gpurepro.capturing.fields import valid_labels
 from gpurepro.capturing.rules import (
+    COUNT,
     FLAG,
     KEY,
     LABEL_VALUE,
     LABELS,
     NAME,
     NUMBER,
-    QUANTITY,
+    OTHER,
     RESOURCES,
-    Json,
+    Annotations,
     Rule,
+    Where,
     each,
     inert,
-    like,
     one_of,
 )
-
-TASK_GROUPS = "yunikorn.apache.org/task-groups"
+from gpurepro.model.fields import mapping
+from gpurepro.objects import dig
 
 _PART = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"
 _REFERENCE = re.compile(rf"(?:[-a-zA-Z0-9.]+(?::\d{{1,5}})?/)?{_PART}(?:/{_PART})*(?::\w[-\w.]{{0,127}})?", re.ASCII)
 _DIGEST = re.compile(r"@sha(?:256|512):[0-9a-f]{64,128}\Z")
-_GANG_PARAMETER = re.compile(r"placeholderTimeoutInSeconds=\d{1,10}|gangSchedulingStyle=(Hard|Soft)", re.ASCII)
 
 
 def image(value: Any) -> str:
@@ -36,11 +37,6 @@ def image(value: Any) -> str:
     if len(reference) > 400 or not _REFERENCE.fullmatch(reference):
         return "unknown"
     return reference + (digest[0] if digest else "")
-
-
-def _gang_parameters(value: Any) -> str:
-    """YuniKorn ignores any others."""
-    return " ".join(filter(_GANG_PARAMETER.fullmatch, str(value).split()))
 
 
 _OPERATOR = one_of("In NotIn Exists DoesNotExist Equal Gt Lt")
@@ -63,8 +59,9 @@ _POD_TERM: Rule = {
     "topologyKey": KEY,
 }
 _POD_AFFINITY: Rule = {_REQUIRED: [_POD_TERM], _PREFERRED: [{"weight": NUMBER, "podAffinityTerm": _POD_TERM}]}
+NODE_SELECTOR: Rule = {"nodeSelectorTerms": [_NODE_TERM]}
 _NODE_AFFINITY: Rule = {
-    _REQUIRED: {"nodeSelectorTerms": [_NODE_TERM]},
+    _REQUIRED: NODE_SELECTOR,
     _PREFERRED: [{"weight": NUMBER, "preference": _NODE_TERM}],
 }
 _SPREAD: Rule = {
@@ -81,58 +78,68 @@ PLACEMENT: dict[str, Rule] = {
     "tolerations": TOLERATIONS,
     "topologySpreadConstraints": [_SPREAD],
 }
-_RESTART = one_of("Always OnFailure Never")
-POD_FIELDS: dict[str, Rule] = {
+RESTART = one_of("Always OnFailure Never")
+ACCESS_MODES: Rule = [one_of("ReadWriteOnce ReadOnlyMany ReadWriteMany ReadWriteOncePod")]
+CLAIM_SPEC: dict[str, Rule] = {
+    "accessModes": ACCESS_MODES,
+    "resources": REQUIREMENTS,
+    "storageClassName": NAME,
+    "volumeMode": one_of("Filesystem Block"),
+    OTHER: inert,
+}
+CLAIM_TEMPLATE: Rule = {"metadata": {"name": NAME, OTHER: inert}, "spec": CLAIM_SPEC, OTHER: inert}
+_VOLUME: Rule = {
+    "name": NAME,
+    "persistentVolumeClaim": {"claimName": NAME, "readOnly": FLAG},
+    "ephemeral": {"volumeClaimTemplate": {"spec": CLAIM_SPEC, "metadata": inert}},
+}
+_PORT: Rule = {**each("containerPort hostPort", NUMBER), "protocol": one_of("TCP UDP SCTP"), OTHER: inert}
+CONTAINER_RESOURCES: Rule = {**each("requests limits", RESOURCES), "claims": [each("name request", NAME)]}
+_CONTAINER: Rule = {
+    "name": NAME,
+    "image": image,
+    "restartPolicy": RESTART,
+    "resources": CONTAINER_RESOURCES,
+    "ports": [Where(lambda port: dig(port, "hostPort"), _PORT)],
+    OTHER: inert,
+}
+POD_SPEC: dict[str, Rule] = {
+    **each("initContainers containers", [_CONTAINER]),
     **PLACEMENT,
     "hostNetwork": FLAG,
     "resources": {"requests": RESOURCES, "limits": RESOURCES, "claims": inert},
+    "resourceClaims": [each("name resourceClaimName resourceClaimTemplateName", NAME)],
     "schedulerName": NAME,
     "schedulingGates": [{"name": KEY}],
     "schedulingGroup": {"podGroupName": NAME},
     "workloadRef": each("name podGroup podGroupReplicaKey", NAME),
-    **each("priorityClassName runtimeClassName", NAME),
-    "restartPolicy": _RESTART,
+    **each("priorityClassName runtimeClassName serviceAccountName", NAME),
+    "restartPolicy": RESTART,
     "terminationGracePeriodSeconds": NUMBER,
+    "volumes": [Where(lambda volume: dig(volume, "persistentVolumeClaim") or dig(volume, "ephemeral"), _VOLUME)],
+    OTHER: inert,
 }
-_CONTAINER: Rule = {
-    "name": NAME,
-    "image": image,
-    "restartPolicy": _RESTART,
-    "resources": REQUIREMENTS,
-    "ports": [{**each("containerPort hostPort", NUMBER), "protocol": one_of("TCP UDP SCTP")}],
-}
-POD_SPEC: Rule = POD_FIELDS | each("initContainers containers", [_CONTAINER])
+METADATA: Rule = {"name": NAME, "namespace": NAME, "labels": LABELS, "annotations": Annotations()}
+# No label is a loss here: one that is spoiled cannot be selected either.
+MARKS: Rule = {"labels": lambda labels: valid_labels(mapping(labels)), "annotations": Annotations(), OTHER: inert}
+TEMPLATE: Rule = {"metadata": MARKS, "spec": POD_SPEC}
 
-_KUEUE: dict[str, Rule] = {
-    **each("podset-required-topology podset-preferred-topology podset-slice-required-topology", KEY),
-    "podset-slice-required-topology-constraints": Json([{"topology": KEY, "size": NUMBER}]),
-    **each("podset-group-name pod-group-name", LABEL_VALUE),
-    "pod-group-pod-index-label": KEY,
-    **each("podset-slice-size pod-group-total-count job-min-parallelism", NUMBER),
-    **each("podset-unconstrained-topology pod-group-fast-admission pod-group-serving retriable-in-group", FLAG),
-    **each("job-completions-equal-parallelism elastic-job", FLAG),
+_STEP: Rule = each("maxUnavailable maxSurge partition", COUNT)
+ROLLOUT: Rule = {
+    "type": one_of("RollingUpdate Recreate OnDelete"),
+    **each("rollingUpdate rollingUpdateConfiguration", _STEP),
 }
-_TASK_GROUP: Rule = {
-    **PLACEMENT,
-    "name": LABEL_VALUE,
-    "minMember": NUMBER,
-    "minResource": RESOURCES,
-    "labels": LABELS,
-    "annotations": inert,
+_FAILURE_RULE: Rule = {
+    "action": one_of("FailJob FailIndex Ignore Count"),
+    "onExitCodes": {"containerName": NAME, "operator": one_of("In NotIn"), "values": [NUMBER]},
+    "onPodConditions": [{"type": KEY, "status": one_of("True False Unknown")}],
 }
-_YUNIKORN: dict[str, Rule] = {
-    **each("app-id task-group-name", KEY),
-    **each("queue parentqueue", like(r"[-\w.]{1,253}")),
-    "task-groups": Json([_TASK_GROUP]),
-    "schedulingPolicyParameters": _gang_parameters,
-    "allow-preemption": FLAG,
-    **each("namespace.quota namespace.guaranteed", Json(RESOURCES)),
-    **each("namespace.maxApps namespace.max.cpu namespace.max.memory", QUANTITY),
+JOB_SPEC: Rule = {
+    **each("parallelism completions backoffLimit backoffLimitPerIndex maxFailedIndexes", NUMBER),
+    "suspend": FLAG,
+    "completionMode": one_of("Indexed NonIndexed"),
+    "podFailurePolicy": {"rules": [_FAILURE_RULE]},
+    "podReplacementPolicy": one_of("TerminatingOrFailed Failed"),
+    "template": TEMPLATE,
+    OTHER: inert,
 }
-ANNOTATIONS: dict[str, Rule] = {
-    **{f"kueue.x-k8s.io/{key}": rule for key, rule in _KUEUE.items()},
-    **{f"leaderworkerset.sigs.k8s.io/{key}": KEY for key in ("exclusive-topology", "subgroup-exclusive-topology")},
-    **{f"yunikorn.apache.org/{key}": rule for key, rule in _YUNIKORN.items()},
-}
-METADATA: Rule = {"name": NAME, "namespace": NAME, "labels": LABELS, "annotations": ANNOTATIONS}
-TEMPLATE: Rule = {"metadata": METADATA, "spec": POD_SPEC}

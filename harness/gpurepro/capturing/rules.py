@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from gpurepro.capturing.fields import KEY_FORM, LABEL_VALUE_FORM, NAME_FORM, QUANTITY_FORM
 
-Rule: TypeAlias = "Callable[[Any], Any] | Mapping[str, Rule] | list[Rule] | Entries | Json"
+Rule: TypeAlias = "Callable[[Any], Any] | Mapping[str, Rule] | list[Rule] | Entries | Json | Where | Annotations"
 """A function gives a scalar to keep, or None. A mapping names an object's fields. A list has its items' rule."""
 
 OTHER = "*"
@@ -30,6 +30,18 @@ class Json:
     content: Rule
 
 
+@dataclass(frozen=True)
+class Where:
+    """For a value that matters only if it passes a test. Dropping one that does not is no loss."""
+
+    test: Callable[[Any], object]
+    content: Rule
+
+
+class Annotations:
+    """Stands for the annotations that the components allow between them."""
+
+
 def inert(_: Any) -> None:
     """For a field that changes nothing in a replay, so that dropping it is no loss."""
 
@@ -41,6 +53,11 @@ def like(pattern: str) -> Callable[[Any], Any]:
 
 def one_of(words: str) -> Callable[[Any], Any]:
     return like("|".join(map(re.escape, words.split())))
+
+
+def always(constant: Any) -> Callable[[Any], Any]:
+    """For a field that has to be there, and whose own value may hold anything."""
+    return lambda _: constant
 
 
 def each(names: str, rule: Rule) -> dict[str, Rule]:
@@ -61,24 +78,46 @@ LABELS = Entries(KEY, LABEL_VALUE)
 RESOURCES = Entries(KEY, QUANTITY)
 
 
-def allowed(value: Any, rule: Rule, lost: set[str], path: str = "") -> Any:
-    """The part of a value that the rule allows, or None. `lost` gets where the rest was, in the rule's own words."""
-    if value is None or rule is inert:
-        return None
-    if isinstance(rule, list):
-        # `describe` prints a list of one as its item.
-        items = (allowed(item, rule[0], lost, path) for item in (value if isinstance(value, list) else [value]))
-        return [item for item in items if item is not None]
-    if isinstance(rule, Json):
-        kept = allowed(parsed_json(value), rule.content, lost, path)
-        kept = None if kept is None else json.dumps(kept)
-    elif isinstance(rule, Mapping | Entries):
-        kept = _fields(value, rule, lost, path) if isinstance(value, dict) else None
-    else:
-        kept = rule(value)
-    if kept is None:
-        lost.add(path)
-    return kept
+@dataclass
+class Sieve:
+    annotations: Mapping[str, Rule] = field(default_factory=dict)
+    lost: set[str] = field(default_factory=set)
+    """Where something was dropped, in the rule's own words."""
+
+    def allowed(self, value: Any, rule: Rule, path: str = "") -> Any:
+        """The part of a value that the rule allows, or None."""
+        if value is None or rule is inert:
+            return None
+        if isinstance(rule, Where):
+            return self.allowed(value, rule.content, path) if rule.test(value) else None
+        if isinstance(rule, Annotations):
+            return self.allowed(value, {**self.annotations, OTHER: inert}, path) or None
+        if isinstance(rule, list):
+            # `describe` prints a list of one as its item.
+            listed = (self.allowed(item, rule[0], path) for item in (value if isinstance(value, list) else [value]))
+            kept = [item for item in listed if item is not None]
+            return kept if kept or not isinstance(rule[0], Where) else None
+        if isinstance(rule, Json):
+            content = self.allowed(parsed_json(value), rule.content, path)
+            part: Any = None if content is None else json.dumps(content)
+        elif isinstance(rule, Mapping | Entries):
+            part = self._fields(value, rule, path) if isinstance(value, dict) else None
+        else:
+            part = rule(value)
+        if part is None:
+            self.lost.add(path)
+        return part
+
+    def _fields(self, value: dict[Any, Any], rule: Mapping[str, Rule] | Entries, path: str) -> dict[Any, Any]:
+        kept = {}
+        for key, inner in value.items():
+            if isinstance(rule, Entries) and rule.keys(key):
+                kept[key] = self.allowed(inner, rule.values, path)
+            elif isinstance(rule, Mapping) and key in rule:
+                kept[key] = self.allowed(inner, rule[key], f"{path}.{key}".lstrip("."))
+            elif isinstance(rule, Entries) or OTHER not in rule:
+                self.lost.add(path)
+        return {key: inner for key, inner in kept.items() if inner is not None}
 
 
 def parsed_json(text: Any) -> Any:
@@ -86,15 +125,3 @@ def parsed_json(text: Any) -> Any:
         return json.loads(text)
     except (TypeError, ValueError, RecursionError):
         return None
-
-
-def _fields(value: dict[Any, Any], rule: Mapping[str, Rule] | Entries, lost: set[str], path: str) -> dict[Any, Any]:
-    kept = {}
-    for key, inner in value.items():
-        if isinstance(rule, Entries) and rule.keys(key):
-            kept[key] = allowed(inner, rule.values, lost, path)
-        elif isinstance(rule, Mapping) and key in rule:
-            kept[key] = allowed(inner, rule[key], lost, f"{path}.{key}".lstrip("."))
-        elif isinstance(rule, Entries) or OTHER not in rule:
-            lost.add(path)
-    return {key: inner for key, inner in kept.items() if inner is not None}

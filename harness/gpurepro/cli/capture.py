@@ -1,5 +1,6 @@
 """`capture`."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -20,21 +21,23 @@ def capture(
     kubeconfig: Annotated[
         Path | None, typer.Option("--kubeconfig", metavar="FILE", help="Read this live cluster instead.")
     ] = None,
+    shrink: Annotated[
+        str | None,
+        typer.Option(
+            "--shrink", metavar="KIND/NAMESPACE/NAME", help="Keep only what this stuck workload needs for its cause."
+        ),
+    ] = None,
 ) -> None:
     """Write a stack file and manifests that mirror a dump or a cluster, without its secrets."""
-    from gpurepro.addons.registry import known_kinds
-    from gpurepro.capture import LOG_PHRASES, mirror_of, not_our_own, write_mirror
-    from gpurepro.dump import mentioning, read_cluster, read_dump
+    from gpurepro.capture import capture_dump, dump_of_cluster, dump_of_paths
+    from gpurepro.causes.records import Subject
 
     if bool(paths) == bool(kubeconfig):
         raise BadInput("capture takes either PATH or --kubeconfig FILE")
-    flags = mentioning(*LOG_PHRASES)
-    if kubeconfig:
-        dump = read_cluster(kubeconfig, flags, kinds=known_kinds())
-    else:
-        dump = read_dump(paths or (), flags, not_our_own(paths or ()), kinds=known_kinds())
-    mirror = mirror_of(dump, str(kubeconfig or ", ".join(paths or ())))
-    stack = write_mirror(mirror, out)
+    subject = None if shrink is None else Subject(*_parts_of(shrink))
+    dump = dump_of_cluster(kubeconfig) if kubeconfig else dump_of_paths(paths or ())
+    done = capture_dump(dump, out, origin=str(kubeconfig or ", ".join(paths or ())), shrink_to=subject)
+    stack, mirror = done.stack, done.mirror
     # The cluster's address and the dump's paths stay out of the folder, which is for sharing.
     lines = [f"Read the cluster of {dump.origin}"] if dump.origin else []
     lines += [*mirror.summary(), *mirror.notes.lines(_MOST_LINES)]
@@ -42,3 +45,11 @@ def capture(
     lines += [f"Guessed from {found.evidence.place}: {name} {found.version}" for name, found in guesses]
     lines += [f"Not read: {each}" for each in dump.unread[:_MOST_LINES]]
     output.show("\n".join([*lines, "", f"To replay it: gpurepro up --stack {shlex.quote(str(stack))}"]))
+
+
+def _parts_of(workload: str) -> list[str]:
+    """Also as `diagnose` prints it: `Job team-d/train`."""
+    parts = re.split(r"\s*/\s*|\s+", workload.strip())
+    if len(parts) != 3 or not all(parts):
+        raise BadInput("--shrink takes KIND/NAMESPACE/NAME, such as Job/team-d/train")
+    return parts

@@ -78,12 +78,9 @@ def _between_revisions(loader: Loader, path: Path, revisions: str, fills: Settin
 
 
 def _captured(kubeconfig: Path) -> Path:
-    from gpurepro.addons.registry import known_kinds
-    from gpurepro.capture import LOG_PHRASES, mirror_of, write_mirror
-    from gpurepro.dump import mentioning, read_cluster
+    from gpurepro.capture import capture_cluster
 
-    dump = read_cluster(kubeconfig, mentioning(*LOG_PHRASES), kinds=known_kinds())
-    return write_mirror(mirror_of(dump, str(kubeconfig)), scratch_folder() / "capture")
+    return capture_cluster(kubeconfig, scratch_folder() / "capture").stack
 
 
 def _stop(loaded: Loaded, first: Loaded, *, is_last: bool) -> Stop:

@@ -85,6 +85,8 @@ class Installer(ABC):
     runs_in_cluster = True
     kubernetes: ClassVar[Mapping[str, str]] = {}
     """For a range of its versions, the releases of Kubernetes that it can run on."""
+    releases = ""
+    """The range of its versions that can be installed."""
     requires: tuple[Requirement, ...] = ()
     default_release: str | None = None
     """One that is known to work, for where a dump or a repository names none and the default stack has none."""

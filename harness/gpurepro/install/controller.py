@@ -40,7 +40,7 @@ class Controller(Installer):
     layout = Layout()
 
     def __init__(self, component: Component) -> None:
-        self.name, self.component = component.name, component
+        self.name, self.component, self.releases = component.name, component, self.project.releases
         self.recipe = self.project.program_recipe(component)
         self.manifests = self.project.manifests_recipe(component)
         self.chart = self.project.chart_recipe(component)

@@ -39,4 +39,5 @@ ADDON = Component(
     install=Ref("gpurepro.addons.argocd.install:INSTALLER"),
     messages=Ref("gpurepro.addons.argocd.messages:MESSAGES"),
     causes=Ref("gpurepro.addons.argocd.causes:CAUSES"),
+    capture=Ref("gpurepro.addons.argocd.capture:CAPTURE"),
 )

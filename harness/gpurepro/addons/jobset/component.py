@@ -74,4 +74,5 @@ ADDON = Component(
     traces=_TRACES,
     install=Ref("gpurepro.addons.jobset.install:INSTALLER"),
     messages=Ref("gpurepro.addons.jobset.messages:MESSAGES"),
+    capture=Ref("gpurepro.addons.jobset.capture:CAPTURE"),
 )

@@ -132,4 +132,5 @@ ADDON = Component(
     traces=_TRACES,
     install=Ref("gpurepro.addons.kuberay.install:INSTALLER"),
     messages=Ref("gpurepro.addons.kuberay.messages:MESSAGES"),
+    capture=Ref("gpurepro.addons.kuberay.capture:CAPTURE"),
 )

@@ -66,4 +66,5 @@ ADDON = Component(
     causes=Ref("gpurepro.addons.kueue.causes:CAUSES"),
     replay=Ref("gpurepro.addons.kueue.replay:HOOKS"),
     operations=Ref("gpurepro.addons.kueue.operations:HOOKS"),
+    capture=Ref("gpurepro.addons.kueue.capture.hooks:CAPTURE"),
 )

@@ -46,4 +46,5 @@ ADDON = Component(
     install=Ref("gpurepro.addons.lws.install:INSTALLER"),
     messages=Ref("gpurepro.addons.lws.messages:MESSAGES"),
     operations=Ref("gpurepro.addons.lws.operations:HOOKS"),
+    capture=Ref("gpurepro.addons.lws.capture:CAPTURE"),
 )

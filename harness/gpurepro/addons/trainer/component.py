@@ -42,4 +42,5 @@ ADDON = Component(
     traces=_TRACES,
     install=Ref("gpurepro.addons.trainer.install:INSTALLER"),
     messages=Ref("gpurepro.addons.trainer.messages:MESSAGES"),
+    capture=Ref("gpurepro.addons.trainer.capture:CAPTURE"),
 )

@@ -77,4 +77,5 @@ ADDON = Component(
     traces=_TRACES,
     install=Ref("gpurepro.addons.training_operator.install:INSTALLER"),
     messages=Ref("gpurepro.addons.training_operator.messages:MESSAGES"),
+    capture=Ref("gpurepro.addons.training_operator.capture:CAPTURE"),
 )

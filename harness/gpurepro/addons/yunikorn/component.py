@@ -22,4 +22,5 @@ ADDON = Component(
     config_value="yunikornDefaults",
     install=Ref("gpurepro.addons.yunikorn.install:INSTALLER"),
     messages=Ref("gpurepro.addons.yunikorn.messages:MESSAGES"),
+    capture=Ref("gpurepro.addons.yunikorn.capture.hooks:CAPTURE"),
 )

@@ -38,7 +38,7 @@ def exceeded(family: Family, holder: Obj, template_spec: Obj, count: int) -> Ite
     for quota in family.snapshot.within(family.subject.namespace, RESOURCE_QUOTA):
         if not _applies(quota, spec):
             continue
-        hard, used = amounts(quota, "spec", "hard"), amounts(quota, "status", "used")
+        hard, used = amounts(quota, "spec", "hard"), _used(family.snapshot, quota)
         if unstated := [key for key in hard if _is_unstated(key, spec)]:
             yield _unstated(family, quota, unstated)
         elif short := [key for key in hard if charge[key] and used.get(key, 0) + charge[key] > hard[key]]:
@@ -48,7 +48,7 @@ def exceeded(family: Family, holder: Obj, template_spec: Obj, count: int) -> Ite
 
 def _short(family: Family, holder: Obj, quota: Obj, spec: Obj, count: int, short: list[str]) -> Explanation:
     snapshot, charge, key = family.snapshot, _charge(spec), short[0]
-    hard, used, resource = amounts(quota, "spec", "hard"), Counter(amounts(quota, "status", "used")), _resource(key)
+    hard, used, resource = amounts(quota, "spec", "hard"), _used(snapshot, quota), _resource(key)
     left = max(0, hard[key] - used[key])
     holders = snapshot.once(_holders, Subject.of(quota), key) if charge[key] <= hard[key] else ()
     raised = {
@@ -104,6 +104,14 @@ def _unstated(family: Family, quota: Obj, keys: list[str]) -> Explanation:
         ask="kubectl get limitranges,events -A -o yaml",
         where=Subject.of(quota),
     )
+
+
+def _used(snapshot: Snapshot, quota: Obj) -> Counter[str]:
+    """As its status says, or else by the pods."""
+    if stated := amounts(quota, "status", "used"):
+        return Counter(stated)
+    held = {key: snapshot.once(_holders, Subject.of(quota), key) for key in amounts(quota, "spec", "hard")}
+    return Counter({key: sum(value for _, value in holders) for key, holders in held.items()})
 
 
 def _holders(snapshot: Snapshot, subject: Subject, key: str) -> tuple[tuple[Subject, int], ...]:

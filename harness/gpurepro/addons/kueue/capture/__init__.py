@@ -1,0 +1,1 @@
+"""Kueue in a capture."""

@@ -1,0 +1,51 @@
+"""What the training operator tells `capture`."""
+
+from gpurepro.addons.training_operator.builders import FRAMEWORKS, Framework
+from gpurepro.capturing.controllers import ControllerRules
+from gpurepro.capturing.hooks import CaptureHooks, Fields
+from gpurepro.capturing.pods import TEMPLATE
+from gpurepro.capturing.rules import FLAG, NAME, NUMBER, RESOURCES, Entries, Rule, each, inert, like, one_of
+
+_ROLE_NAME = like(r"(?i:master|worker|ps|chief|evaluator|launcher|scheduler|server|tuner(tracker|server)?)")
+_ROLE: Rule = {"replicas": NUMBER, "restartPolicy": one_of("Always OnFailure Never ExitCode"), "template": TEMPLATE}
+_CLEANS = one_of("All Running None")
+_SPEC: dict[str, Rule] = {
+    "runPolicy": {
+        "suspend": FLAG,
+        "cleanPodPolicy": _CLEANS,
+        "backoffLimit": NUMBER,
+        "schedulingPolicy": {
+            **each("minAvailable scheduleTimeoutSeconds", NUMBER),
+            **each("queue priorityClass", NAME),
+            "minResources": RESOURCES,
+        },
+        **each("ttlSecondsAfterFinished activeDeadlineSeconds managedBy", inert),
+    },
+    "elasticPolicy": {
+        **each("minReplicas maxReplicas maxRestarts nProcPerNode", NUMBER),
+        "rdzvBackend": one_of("c10d etcd etcd-v2"),
+        "standalone": FLAG,
+        **each("rdzvPort rdzvHost rdzvId rdzvConf", inert),
+    },
+    "nprocPerNode": like(r"\d{1,4}|auto|cpu|gpu"),
+    "successPolicy": one_of("AllWorkers"),
+    "enableDynamicWorker": FLAG,
+    "slotsPerWorker": NUMBER,
+    "cleanPodPolicy": _CLEANS,
+    "mainContainer": NAME,
+    "jobMode": one_of("MXTrain MXTune"),
+}
+
+
+def _fields(framework: Framework) -> Fields:
+    return {"spec": _SPEC | {framework.roles_field: Entries(_ROLE_NAME, _ROLE)}}
+
+
+class _TrainingOperator(CaptureHooks):
+    workloads = {each.kind: _fields(each) for each in FRAMEWORKS}
+    controller = ControllerRules(weighty_flags=("gang-scheduler-name", "enable-scheme", "namespace"))
+    own_names = "training-operator$"
+    added_labels = r"training\.kubeflow\.org/.*"
+
+
+CAPTURE = _TrainingOperator()

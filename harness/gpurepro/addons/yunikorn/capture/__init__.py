@@ -1,0 +1,1 @@
+"""YuniKorn in a capture."""

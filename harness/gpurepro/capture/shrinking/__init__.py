@@ -1,0 +1,1 @@
+"""The fewest objects and nodes with which one workload still has its cause."""
