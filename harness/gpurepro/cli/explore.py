@@ -89,11 +89,11 @@ def _up_at_symptom(named: NamedCluster, scenario: type[Scenario], session: Sessi
 
 def _up_with_stack(named: NamedCluster, session: Session) -> Exit:
     from gpurepro.cluster.redaction import redacted
-    from gpurepro.replay import prepare, replay
+    from gpurepro.replay import replay
     from gpurepro.replay.reasons import reasons
 
     [target] = session.request.targets
-    prepared = prepare(target.whole_stack(), session.backend, session.artifacts)
+    prepared = session.prepare(target.whole_stack())
     with (
         named.claimed(session.backend.name, str(target.stack_file or "the default stack"), session.artifacts) as folder,
         replay(prepared, folder=folder, progress=Timeline(named.name).note) as live,

@@ -42,9 +42,10 @@ class Replay:
 
     def notes(self) -> list[str]:
         """Where the cluster differs from the one that the stack stands for."""
+        played = [each for addon in self.cluster.addons for each in addon.modelled(self.cluster)]
         return [
             *(f"Left out: {each.what}: {each.reason}" for each in self.left_out()),
-            *(f"Modelled: {each}" for each in (*self.manifests.modelled, *self.deployed.supplied)),
+            *(f"Modelled: {each}" for each in (*self.manifests.modelled, *self.deployed.supplied, *played)),
             *(f"Assumed: {each.what}: {each.reason}" for each in self.cluster.stack.assumed),
         ]
 

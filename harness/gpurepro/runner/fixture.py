@@ -13,7 +13,7 @@ import pytest
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.evidence import save_evidence
 from gpurepro.errors import BadInput, GpureproError
-from gpurepro.replay import Prepared, Replay, prepare, replay
+from gpurepro.replay import Prepared, Replay, replay
 from gpurepro.runner.collection import Collection
 from gpurepro.runner.plugin import STACK_MARKER
 from gpurepro.runner.request import Target
@@ -61,7 +61,7 @@ class Replays:
             if file:
                 target = Target(stack_file=file, assignments=target.assignments, offline=target.offline)
                 target.check(session.artifacts)
-            self._prepared[file] = prepare(target.whole_stack(), session.backend, session.artifacts)
+            self._prepared[file] = session.prepare(target.whole_stack())
         return self._prepared[file]
 
     def _save(self, cluster: Cluster, item: pytest.Item) -> str:

@@ -1,7 +1,7 @@
 """All that happens before the first cluster starts: choosing a backend, fetching, and planning."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpurepro.artifacts.progress import say
 from gpurepro.backends.base import Backend
@@ -13,6 +13,10 @@ from gpurepro.runner.plan import Plan, Planner
 from gpurepro.runner.request import Request, Target
 from gpurepro.runner.trial import Trial
 from gpurepro.scenario.declaration import Scenario
+from gpurepro.stack import Stack
+
+if TYPE_CHECKING:
+    from gpurepro.replay import OwnManifests, Prepared
 
 
 class Session:
@@ -47,6 +51,13 @@ class Session:
                 say(f"Backend: {self._backend.name}, the first that works here")
             clear_abandoned(self.artifacts)
         return self._backend
+
+    def prepare(self, stack: Stack, manifests: "OwnManifests | None" = None) -> "Prepared":
+        """For a replay. Bad manifests are refused before a backend is tried, which may fetch."""
+        from gpurepro.replay import load_manifests, prepare, with_fitting_nodes
+
+        own = manifests or load_manifests(stack.manifests, self.artifacts)
+        return prepare(with_fitting_nodes(stack, own), self.backend, self.artifacts, own)
 
     def plans(self, scenarios: Sequence[type[Scenario]]) -> list[Plan]:
         symptom_only = self.request.symptom_only
