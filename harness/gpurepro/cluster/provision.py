@@ -18,6 +18,8 @@ from gpurepro.model.kinds import SERVICE_ACCOUNT
 from gpurepro.objects import describe
 from gpurepro.stack import KUBERNETES, Stack, with_settings
 
+_FEW_ADDONS = 3
+
 
 def resolved(stack: Stack, artifacts: Artifacts, *, quick: bool = False) -> Stack:
     """The stack with an exact release in place of each version as it was written. Raises BadInput."""
@@ -81,6 +83,7 @@ def start(cluster: Cluster, *, real_node: bool = False, progress: Callable[[str]
     stack, addons = cluster.stack, cluster.addons
     if stack.real_node:
         cluster.backend.topology_policy = stack.real_node.topology_manager_policy
+    cluster.backend.many_kinds = len(addons) > _FEW_ADDONS
     cluster.backend.start(
         stack.kubernetes,
         definitions=[crd for addon in addons for crd in addon.definitions(cluster)],
