@@ -12,6 +12,7 @@ from gpurepro.objects import merged
 
 KINDS = KnownKinds([ADDON])
 CLUSTER, JOB, SERVICE = (build("ray", workers=2, gpus=1) for build in (ray_cluster, ray_job, ray_service))
+SUBMITTED = {"jobDeploymentStatus": "Running", "jobStatus": "RUNNING"}
 
 
 def with_status(obj, **status):
@@ -33,7 +34,9 @@ def serving(status):
         (with_status(CLUSTER, HeadPodReady=False, state="ready", readyWorkerReplicas=2), State.WAITING),
         (with_status(JOB, jobDeploymentStatus="Suspended"), State.WAITING),
         (with_status(JOB, jobDeploymentStatus="Running"), State.WAITING),
-        (with_status(JOB, jobDeploymentStatus="Running", jobStatus="RUNNING"), State.RUNNING),
+        (with_status(JOB, **SUBMITTED), State.RUNNING),
+        (with_status(JOB, **SUBMITTED, rayClusterStatus={"desiredWorkerReplicas": 2}), State.WAITING),
+        (with_status(JOB, **SUBMITTED, jobStatusCheckFailureStartTime="2026-01-01T00:00:00Z"), State.WAITING),
         (with_status(JOB, jobDeploymentStatus="Complete", jobStatus="SUCCEEDED"), State.SUCCEEDED),
         (with_status(JOB, jobDeploymentStatus="ValidationFailed"), State.FAILED),
         (with_status(SERVICE, Ready=False), State.WAITING),

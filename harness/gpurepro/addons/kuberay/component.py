@@ -69,11 +69,17 @@ def _cluster_state(cluster: Obj) -> State:
 
 
 def _job_state(job: Obj) -> State:
-    """`Running` says only that a submitter was made. At `Waiting` its cluster is up, for a person to submit to."""
+    """`Running` says only that a submitter was made. At `Waiting` its cluster is up, for a person to submit to.
+
+    A job goes on without a worker or its head. Older releases do not pass that on, and there only the pods tell.
+    """
     deployment = word(job, "status", "jobDeploymentStatus")
     ended = {"Complete": State.SUCCEEDED, "Failed": State.FAILED, "ValidationFailed": State.FAILED}
     submitted = deployment == "Running" and word(job, "status", "jobStatus") not in ("", "PENDING")
-    return ended.get(deployment) or _running_if(job, submitted or deployment == "Waiting")
+    cluster = mapping(job, "status", "rayClusterStatus")
+    whole = number(cluster, "readyWorkerReplicas") >= number(cluster, "desiredWorkerReplicas")
+    answering = not word(job, "status", "jobStatusCheckFailureStartTime")
+    return ended.get(deployment) or _running_if(job, (submitted or deployment == "Waiting") and whole and answering)
 
 
 def _service_state(service: Obj) -> State:
