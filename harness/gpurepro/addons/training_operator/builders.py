@@ -1,6 +1,6 @@
 """The training operator's kinds, which differ only in what they call things."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Unpack
 
 from gpurepro.model.builders import PodOptions, pod_template
@@ -19,6 +19,8 @@ class Framework:
     """The role that has a single pod, if it needs one."""
     releases: str = ""
     """Those that have a controller for it."""
+    required: Obj = field(default_factory=dict)
+    """What else its spec must have."""
 
 
 def _kind(name: str) -> Kind:
@@ -33,7 +35,7 @@ FRAMEWORKS = (
     Framework(_kind("PaddleJob"), "paddleReplicaSpecs", "paddle"),
     Framework(_kind("MPIJob"), "mpiReplicaSpecs", "mpi", "Launcher"),
     Framework(_kind("JAXJob"), "jaxReplicaSpecs", "jax", releases=">=1.9"),
-    Framework(_kind("MXJob"), "mxReplicaSpecs", "mxnet", "Scheduler", releases="<1.9"),
+    Framework(_kind("MXJob"), "mxReplicaSpecs", "mxnet", "Scheduler", releases="<1.9", required={"jobMode": "MXTrain"}),
 )
 
 
@@ -47,7 +49,7 @@ def training_job(
 
     counts = {framework.leader: 1, "Worker": workers}
     roles = {each: role(count) for each, count in counts.items() if each and count}
-    return framework.kind.new(name, namespace, spec={framework.roles_field: roles})
+    return framework.kind.new(name, namespace, spec={framework.roles_field: roles, **framework.required})
 
 
 def pytorch_job(name: str, *, workers: int = 1, namespace: str = "default", **options: Unpack[PodOptions]) -> Obj:
