@@ -8,9 +8,9 @@ from gpurepro.causes.fragments.readings import Weight
 
 _NAMED = rf"{Q}(?P<name>{NAME}){Q}"
 _AMOUNTS = rf"{KEY}={AMOUNT}(?:, ?{KEY}={AMOUNT}){{0,20}}"
-_FIELD = r"[a-z][\w.]{0,200}(?:\[[\w./-]{1,100}\][\w.]{0,200}){0,6}"
+_FIELD = r"(?<![\w.])[a-z][\w.]{0,200}(?:\[[\w./-]{1,100}\][\w.]{0,200}){0,6}"
 _FAULT = r"Invalid value|Required value|Forbidden|Unsupported value|Duplicate value|Too long|Too many|Not found"
-_KIND = r"[A-Z]\w{1,62}"
+_KIND = r"\b[A-Z]\w{1,62}"
 _IMMUTABLE = replace(advice.REJECTED, fix="Leave that field as it was, or delete the object and create it again.")
 _CERTIFICATE = replace(
     advice.WEBHOOK, fix="Renew the webhook's certificate, or set its caBundle to the right authority."
@@ -123,7 +123,7 @@ GRAMMARS = (
     ),
     Message(
         "limit to request ratio",
-        rf"(?P<resource>{KEY}) max limit to request ratio per (?:Container|Pod) is (?P<ratio>{AMOUNT})",
+        rf"(?<![\w./-])(?P<resource>{KEY}) max limit to request ratio per (?:Container|Pod) is (?P<ratio>{AMOUNT})",
         advice.LIMITS,
         "A LimitRange allows a limit of {resource} at most {ratio} times the request.",
     ),

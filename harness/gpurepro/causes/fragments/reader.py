@@ -7,6 +7,7 @@ from itertools import count
 
 from gpurepro.causes.fragments import api_server, autoscalers, controllers, gpu_schedulers, kubelet, scheduler
 from gpurepro.causes.fragments.absences import read_absences
+from gpurepro.causes.fragments.choosing import choose
 from gpurepro.causes.fragments.context import refined
 from gpurepro.causes.fragments.grammar import Messages, is_name
 from gpurepro.causes.fragments.owners import Owners
@@ -67,8 +68,7 @@ def from_fragments(dump: Dump, kinds: KnownKinds, messages: Sequence[Messages] =
     readings = [*_standing(ticket, everyone), *(reading for each in everyone for reading in each.states(ticket))]
     for each in everyone:
         readings = [each.refine(ticket, reading) for reading in readings]
-    owners = Owners(ticket, messages)
-    return [_explanation(*each) for each in _one_each(sorted(readings, key=lambda each: each.rank), owners)]
+    return [_explanation(*each) for each in choose(readings, Owners(ticket, messages))]
 
 
 @lru_cache(maxsize=4096)
@@ -96,33 +96,6 @@ def _standing(ticket: Ticket, everyone: tuple[Messages, ...]) -> Iterator[Readin
             reading = replace(plain, about=plain.about if plain.about.name else about, evidence=evidence)
             if not recency.is_over(statement, reading, (*STAGES, *messages.stages)):
                 yield reading
-
-
-def _one_each(readings: Sequence[Reading], owners: Owners) -> list[tuple[Subject, Reading]]:
-    """The readings come best first. One that names no workload is taken to tell of the same trouble as the others."""
-    owned = [(owners.workload_of(each.about), each) for each in readings]
-    chosen: dict[tuple[str, str, str], tuple[Subject, Reading]] = {}
-    for workload, reading in owned:
-        if not workload.name and chosen:
-            continue
-        if not workload.name:
-            alike = {(w.kind, w.name): w for w, each in owned if w.name and each.cause is reading.cause}
-            sole = next(iter(alike.values())) if len(alike) == 1 else owners.sole_workload()
-            if sole and sole.name and (reading.about.name == "" or len(alike) == 1):
-                workload = sole
-        elif chosen and reading.weight is Weight.SYMPTOM and readings[0].weight is not Weight.SYMPTOM:
-            continue
-        if not any((workload.kind, each, workload.name) in chosen for each in ("", workload.namespace)):
-            chosen[workload.kind, workload.namespace, workload.name] = (workload, reading)
-    if len(chosen) == 1:
-        [(workload, best)] = chosen.values()
-        lines = (*best.evidence, *(line for each in readings if each.cause is best.cause for line in each.evidence))
-        # A part of an object is in the text too, so one line of a file can be read twice.
-        by_place: dict[str, str] = {}
-        for line in lines:
-            by_place.setdefault(line.partition(": ")[0], line)
-        return [(workload, replace(best, evidence=tuple(by_place.values())))]
-    return list(chosen.values())
 
 
 def _explanation(subject: Subject, reading: Reading) -> Explanation:

@@ -173,7 +173,7 @@ GRAMMARS = (
     ),
     Message(
         "fewer runnable pods",
-        rf"{Q}(?P<name>{KEY}){Q} group has fewer runnable pods than expected",
+        rf"(?<![\w./-])(?P<name>{KEY}){Q} group has fewer runnable pods than expected",
         replace(
             kubernetes.GANG,
             fix="Create the rest of the group's pods, or correct its pod-group-total-count.",
