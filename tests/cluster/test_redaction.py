@@ -255,3 +255,36 @@ def test_a_malformed_manifest_neither_crashes_nor_leaks(key, odd):
 def test_an_error_keeps_its_type_and_loses_the_secret():
     with pytest.raises(CommandFailed, match=r"^helm: \[redacted\]$"), secrets_hidden({"LEAK"}):
         raise CommandFailed("helm: LEAK")
+
+
+def test_the_amounts_and_classes_that_reasons_name_are_no_secrets():
+    asked = {
+        "name": "gpu",
+        "exactly": {"deviceClassName": "gpu.example.com", "selectors": [{"cel": {"expression": "x9"}}]},
+    }
+    config = [{"opaque": {"parameters": {"key": "LEAK"}}}]
+    status = {"allocation": {"devices": {"config": config}}, "devices": [{"data": {"key": "LEAK-data"}}]}
+    objects = [
+        new("v1", "LimitRange", "a", spec={"limits": [{"type": "Container", "max": {"memory": "3Gi"}}]}),
+        new("policy/v1", "PodDisruptionBudget", "b", spec={"minAvailable": "75%"}),
+        new("storage.k8s.io/v1", "StorageClass", "c", provisioner="ebs.example", parameters={"key": "LEAK-class"}),
+        new(
+            "resource.k8s.io/v1",
+            "ResourceClaim",
+            "d",
+            spec={"devices": {"requests": [asked], "config": config}},
+            status=status,
+        ),
+    ]
+    assert secret_values(objects) == {"LEAK", "LEAK-class", "LEAK-data"}
+
+
+def test_an_operators_workload_keeps_its_status_and_shape_and_none_of_its_values():
+    group = {"groupName": "gpus", "replicas": 2, "rayStartParams": {"redis-password": "LEAK-start"}}
+    spec = {"entrypoint": "LEAK-run", "metadata": {"key": "LEAK-meta"}, "rayClusterSpec": {"workerGroupSpecs": [group]}}
+    [shown] = shown_objects([new("ray.io/v1", "RayJob", "r", spec=spec, status={"jobStatus": "RUNNING"})])
+    assert shown["status"] == {"jobStatus": "RUNNING"}
+    assert shown["spec"] == {
+        "metadata": {},
+        "rayClusterSpec": {"workerGroupSpecs": [{"groupName": "gpus", "replicas": 2}]},
+    }

@@ -35,6 +35,9 @@ def installations_in(inventory: Inventory, rules: Rulebook) -> dict[str, Install
                 found[name], version = installation, Version.parse(installation.version)
                 needed = {each.component for each in installer.requires if version.within(each.when)}
                 wanted += sorted((needed & components.keys()) - set(wanted))
+    for each in rules.kinds.components:
+        if not each.install and each.name in inventory.dump.versions:
+            inventory.notes.assume(each.name, "it is left out, as gpurepro cannot install it")
     for name, installation in found.items():
         if installation.guess:
             inventory.notes.assume(f"{name} {installation.version}", f"a guess: {installation.guess}")
@@ -100,7 +103,7 @@ def stored_versions_in(inventory: Inventory, installed: dict[str, Installation])
     """Of the add-ons' CRDs. A replay has no others."""
     components = (each for each in inventory.kinds.components if each.name in installed)
     kinds = [kind for each in components for kind in each.all_kinds]
-    # A group under x-k8s.io is one project's. Any other may be shared, as argoproj.io and kubeflow.org are.
+    # A group under x-k8s.io is one project's. Several projects may share any other.
     groups = {kind.group for kind in kinds if kind.group.endswith(".x-k8s.io")}
     stored = {}
     for key, crd in inventory.of_kind(CRD).items():

@@ -8,6 +8,7 @@ from gpurepro.capturing.controllers import ControllerRules, Installation, Releas
 from gpurepro.capturing.family import Family
 from gpurepro.capturing.inventory import Inventory
 from gpurepro.capturing.rules import Rule
+from gpurepro.capturing.shown import Shown
 from gpurepro.dump import Dump
 from gpurepro.model import Key, Kind
 from gpurepro.objects import Obj
@@ -52,6 +53,8 @@ class CaptureHooks:
     """On any object or template."""
     controller: ClassVar[ControllerRules | None] = ControllerRules()
     """None if its settings are not those of a controller's Deployment."""
+    shown: ClassVar[Shown | None] = None
+    """In evidence and messages, which hold more than a replay needs."""
 
     # Labels. One is kept if something captured selects it, or a component reads it.
 

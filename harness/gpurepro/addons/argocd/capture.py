@@ -6,12 +6,16 @@ from gpurepro.addons.argocd.component import APPLICATION
 from gpurepro.capturing.controllers import Release, is_chart, parsed_mapping
 from gpurepro.capturing.hooks import CaptureHooks
 from gpurepro.capturing.inventory import Inventory
+from gpurepro.capturing.shown import Shown
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.objects import Obj
 
 
 class _ArgoCd(CaptureHooks):
     controller = None
+    shown = Shown(
+        fields="project", sections="destination ignoreDifferences", copied="helm kustomize plugin directory info"
+    )
     own_names = "(^|-)argocd-"
 
     def releases(self, chart: str, inventory: Inventory) -> Iterator[Release]:

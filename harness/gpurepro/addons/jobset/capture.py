@@ -10,6 +10,7 @@ from gpurepro.capturing.inventory import Inventory
 from gpurepro.capturing.pods import CLAIM_TEMPLATE, JOB_SPEC, MARKS, PLACEMENT, REQUIREMENTS
 from gpurepro.capturing.rules import FLAG, KEY, NAME, NUMBER, Rule, each, inert, one_of
 from gpurepro.capturing.rules import KIND as WORD
+from gpurepro.capturing.shown import Shown
 from gpurepro.model import Kind
 from gpurepro.objects import Obj
 
@@ -75,6 +76,14 @@ class _JobSet(CaptureHooks):
         configured_in=">=0.8",
         helm_values=_HELM_VALUES,
         shown_values=_shown_values,
+    )
+    shown = Shown(
+        fields="replicatedJobs groupName network startupPolicy startupPolicyOrder restartStrategy",
+        sections="dependsOn coordinator",
+        marks=(
+            r"(alpha\.)?jobset\.sigs\.k8s\.io/(jobset-(name|uid)|replicatedjob-(name|replicas)|group-(name|replicas)"
+            r"|job-(key|(global-|group-)?index)|global-replicas|restart-attempt|exclusive-topology)"
+        ),
     )
     key_fields = (_EXCLUSIVE,)
     added_labels = r"jobset\.sigs\.k8s\.io/.*"

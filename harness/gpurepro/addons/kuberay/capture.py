@@ -22,6 +22,7 @@ from gpurepro.capturing.rules import (
     like,
     one_of,
 )
+from gpurepro.capturing.shown import Shown
 from gpurepro.model import Kind
 from gpurepro.objects import Obj
 
@@ -107,6 +108,13 @@ class _KubeRay(CaptureHooks):
         weighty_flags=("batch-scheduler", "enable-batch-scheduler", "watch-namespace", "config"),
         helm_values=_HELM_VALUES,
         shown_values=_shown_values,
+    )
+    shown = Shown(
+        fields="""
+        rayClusterSpec rayClusterConfig headGroupSpec workerGroupSpecs groupName rayVersion submissionMode
+        submitterPodTemplate upgradeStrategy
+        """,
+        marks=r"ray\.io/(cluster|identifier|group|node-type|is-ray-node|originated-from-(cr-name|crd)|serve)",
     )
     own_names = "kuberay-(operator|apiserver)"
     added_labels = r"ray\.io/(cluster|identifier|group|node-type|is-ray-node|originated-from-.*|serve)"

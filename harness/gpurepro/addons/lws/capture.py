@@ -9,6 +9,7 @@ from gpurepro.capturing.hooks import CaptureHooks, Fields
 from gpurepro.capturing.inventory import Inventory
 from gpurepro.capturing.pods import CLAIM_TEMPLATE, PLACEMENT, REQUIREMENTS, ROLLOUT, TEMPLATE
 from gpurepro.capturing.rules import FLAG, KEY, NUMBER, OTHER, Rule, each, inert, one_of
+from gpurepro.capturing.shown import Shown
 from gpurepro.model import Kind
 from gpurepro.objects import Obj
 
@@ -56,6 +57,15 @@ class _Lws(CaptureHooks):
         configured_in=">=0.6",
         helm_values=_HELM_VALUES,
         shown_values=_shown_values,
+    )
+    shown = Shown(
+        fields="leaderWorkerTemplate leaderTemplate workerTemplate startupPolicy subGroupPolicy subGroupPolicyType",
+        sections="rolloutStrategy networkConfig",
+        marks=(
+            r"leaderworkerset\.(sigs\.k8s|gke)\.io/((leader-)?name|size|replicas|(sub)?group-(index|key|size)"
+            r"|worker-index|template-revision-hash|(subgroup-)?exclusive-topology)"
+        ),
+        settings="schedulerProvider",
     )
     key_fields = _TOPOLOGIES
     added_labels = r"leaderworkerset\.sigs\.k8s\.io/.*"

@@ -11,6 +11,7 @@ from gpurepro.capturing.hooks import CaptureHooks, Fields
 from gpurepro.capturing.inventory import Inventory
 from gpurepro.capturing.pods import CONTAINER_RESOURCES, MARKS, PLACEMENT, POD_SPEC, REQUIREMENTS, image
 from gpurepro.capturing.rules import FLAG, GATES, KEY, NAME, NUMBER, OTHER, Entries, Rule, each, inert, like, one_of
+from gpurepro.capturing.shown import Shown
 from gpurepro.model import Key, Kind
 from gpurepro.model.fields import mapping, word
 from gpurepro.model.kinds import group_kind_of
@@ -96,6 +97,11 @@ def _runtime_key(job: Obj) -> Key:
 class _Trainer(CaptureHooks):
     workloads = _WORKLOADS
     dependencies = _RUNTIMES
+    shown = Shown(
+        fields="trainer runtimePatches manager trainingRuntimeSpec mlPolicy",
+        sections="runtimeRef resourcesPerNode",
+        marks=r"trainer\.kubeflow\.org/(trainjob-ancestor-step|framework)",
+    )
     controller = ControllerRules(
         configuration=_CONFIGURATION, configured_in=">=2.1", helm_values=_HELM_VALUES, shown_values=_shown_values
     )

@@ -5,8 +5,10 @@ from gpurepro.capturing.controllers import ControllerRules
 from gpurepro.capturing.hooks import CaptureHooks, Fields
 from gpurepro.capturing.pods import TEMPLATE
 from gpurepro.capturing.rules import FLAG, NAME, NUMBER, RESOURCES, Entries, Rule, each, inert, like, one_of
+from gpurepro.capturing.shown import Shown
 
-_ROLE_NAME = like(r"(?i:master|worker|ps|chief|evaluator|launcher|scheduler|server|tuner(tracker|server)?)")
+_ROLES = "Master Worker PS Chief Evaluator Launcher Scheduler Server Tuner TunerTracker TunerServer"
+_ROLE_NAME = like(f"(?i:{'|'.join(_ROLES.split())})")
 _ROLE: Rule = {"replicas": NUMBER, "restartPolicy": one_of("Always OnFailure Never ExitCode"), "template": TEMPLATE}
 _CLEANS = one_of("All Running None")
 _SPEC: dict[str, Rule] = {
@@ -44,6 +46,10 @@ def _fields(framework: Framework) -> Fields:
 class _TrainingOperator(CaptureHooks):
     workloads = {each.kind: _fields(each) for each in FRAMEWORKS}
     controller = ControllerRules(weighty_flags=("gang-scheduler-name", "enable-scheme", "namespace"))
+    shown = Shown(
+        fields=" ".join((_ROLES, "runPolicy cleanPodPolicy", *(each.roles_field for each in FRAMEWORKS))),
+        marks=r"training\.kubeflow\.org/(job-(name|role)|replica-(type|index)|operator-name)",
+    )
     own_names = "training-operator$"
     added_labels = r"training\.kubeflow\.org/.*"
 

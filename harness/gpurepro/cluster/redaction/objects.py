@@ -1,62 +1,19 @@
 """Which fields of a Kubernetes object may be shown. One that is not listed here is left out."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
 
+from gpurepro.cluster.redaction.lists import lists
 from gpurepro.cluster.redaction.settings import Withhold, embedded, shown_image, shown_setting
 from gpurepro.cluster.redaction.text import REDACTED
+from gpurepro.model.fields import mapping
+from gpurepro.model.kinds import group_kind_of
 from gpurepro.objects import Obj, dig, name_of
 
-
-def _set_of(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_KNOWN_GROUP = re.compile(r"|apps|batch|autoscaling|policy|argoproj\.io|.*\.k8s\.io|(kueue|leaderworkerset)\.x-k8s\.io")
-# Shown if a word or a list of words. Of a mapping under one of these, again only what is listed.
-_FIELDS = _set_of(
-    """
-    apiVersion kind metadata spec name generateName namespace uid resourceVersion creationTimestamp deletionTimestamp
-    finalizers template jobTemplate leaderWorkerTemplate leaderTemplate workerTemplate volumeClaimTemplates podSets
-    containers initContainers ephemeralContainers imagePullPolicy imagePullSecrets ports protocol targetPort type
-    restartPolicy dnsPolicy nodeName hostname subdomain schedulerName serviceAccount serviceAccountName runtimeClassName
-    priorityClassName priorityClassSource preemptionPolicy volumes volumeMounts mountPath persistentVolumeClaim
-    claimName configMap secret secretName emptyDir medium sizeLimit csi driver storageClassName accessModes volumeMode
-    volumeName envFrom configMapRef secretRef serviceName podManagementPolicy completionMode podReplacementPolicy
-    managedBy schedule concurrencyPolicy startupPolicy subGroupPolicy subGroupPolicyType networkConfig subdomainPolicy
-    queueName clusterQueue cohort cohortName parentName queueingStrategy stopPolicy admissionChecks controllerName
-    topologyName podGroups addressType podCIDR podCIDRs group scope versions webhooks clientConfig failurePolicy
-    sideEffects admissionReviewVersions project
-    """
-)
-# These decide where and whether work runs, and hold only names, quantities and Kubernetes' own words.
-_SECTIONS = _set_of(
-    """
-    ownerReferences selector nodeSelector namespaceSelector objectSelector podSelector affinity tolerations taints
-    topologySpreadConstraints schedulingGates schedulingGroup schedulingPolicy podGroupTemplateRef workloadRef resources
-    resourceClaims overhead capacity hard valueFrom strategy updateStrategy rolloutStrategy podFailurePolicy
-    successPolicy scaleTargetRef resourceGroups preemption flavorFungibility fairSharing admissionChecksStrategy
-    nodeLabels nodeTaints levels topologyRequest priorityClassRef endpoints names rules aggregationRule roleRef subjects
-    service capabilities destination ignoreDifferences
-    """
-)
 # Bulk that repeats the words of everything else.
-_IGNORED = _set_of("managedFields schema additionalPrinterColumns subresources")
-_SHOWN_KEY = re.compile(
-    r"(batch\.kubernetes\.io/)?(controller-uid|job-name|job-completion-index)|(controller-revision|pod-template)-hash"
-    r"|app\.kubernetes\.io/(name|component|version|part-of|managed-by)|helm\.sh/(chart|resource-policy)"
-    r"|meta\.helm\.sh/release-name(space)?|deployment\.kubernetes\.io/(revision|(desired|max)-replicas)"
-    r"|kubernetes\.io/(hostname|os|arch|metadata\.name|service-name)|topology\.kubernetes\.io/(zone|region)"
-    r"|node\.kubernetes\.io/instance-type|nvidia\.com/gpu\.(product|count|memory|present)|apps\.kubernetes\.io/pod-index"
-    r"|kueue\.x-k8s\.io/((cluster-|local-)?queue-name|priority-class|job-uid|managed|podset|workload|role-hash"
-    r"|prebuilt-workload-name|pod-group-(name|total-count|serving)|podset-(required|preferred)-topology)"
-    r"|leaderworkerset\.(sigs\.k8s|gke)\.io/((leader-)?name|size|replicas|(sub)?group-(index|key|size)|worker-index"
-    r"|template-revision-hash|(subgroup-)?exclusive-topology)|yunikorn\.apache\.org/(app-id|queue|task-group-name)"
-    r"|gpurepro\.io/(pool|real-node|captured-state|finish|stands-in-for)"
-)
+_IGNORED = ("managedFields", "schema", "additionalPrinterColumns", "subresources")
 
 
 def shown_objects(objects: Sequence[Obj], withhold: Withhold = lambda _: None) -> list[Obj]:
@@ -67,8 +24,9 @@ def shown_objects(objects: Sequence[Obj], withhold: Withhold = lambda _: None) -
 class _Filter:
     def __init__(self, objects: Sequence[Obj], withhold: Withhold) -> None:
         self._withhold = withhold
+        self._lists = lists()
         self._names = set(map(name_of, objects))
-        self._selected = {pair for obj in objects if _is_known(obj) for pair in _selected_by(obj.get("spec"))}
+        self._selected = {pair for obj in objects if self._lists.knows(obj) for pair in _selected_by(obj.get("spec"))}
         self._selected_keys = {key for key, _ in self._selected}
         self._of_node = False
 
@@ -78,8 +36,11 @@ class _Filter:
             return dict(self._whole(obj))
         head = {key: obj[key] for key in ("apiVersion", "kind", "metadata") if key in obj}
         body = {key: value for key, value in obj.items() if key not in head}
-        if not _is_known(obj):
+        if not self._lists.knows(obj):
             return dict(self._listed(head) | (self._pod_templates(body) or {}))
+        if (own := self._lists.specs.get(group_kind_of(obj))) and (spec := mapping(body, "spec")):
+            others = self._pod_templates({key: value for key, value in spec.items() if key not in own})
+            body["spec"] = {key: value for key, value in spec.items() if key in own} | (others or {})
         status = {"status": self._whole(body.pop("status"))} if "status" in body else {}
         data = {"data": self._entries(body.pop("data"))} if obj["kind"] == "ConfigMap" and "data" in body else {}
         return dict(self._listed(head | body) | data | status)
@@ -94,9 +55,9 @@ class _Filter:
             if key == "env" and isinstance(inner, list):
                 self._withhold([dig(each, "value", default=None if isinstance(each, dict) else each) for each in inner])
                 kept[key] = [self._listed(each | {"value": None}) for each in inner if isinstance(each, dict)]
-            elif key in _SECTIONS or key in ("labels", "annotations", "image"):
+            elif key in self._lists.sections or key in ("labels", "annotations", "image"):
                 kept |= self._whole({key: inner})
-            elif key in _FIELDS or isinstance(inner, int):
+            elif key in self._lists.fields or isinstance(inner, int):
                 kept[key] = self._listed(inner)
             elif key not in _IGNORED:
                 self._withhold(inner)
@@ -114,7 +75,7 @@ class _Filter:
                 kept[key] = self._marks(inner, are_labels=key == "labels")
             elif key in ("image", "imageID") and isinstance(inner, str):
                 kept[key] = shown_image(inner, self._withhold)
-            elif key in ("image", "helm", "kustomize", "plugin", "directory", "info"):
+            elif key == "image" or key in self._lists.copied:
                 self._withhold(inner)
             elif key not in _IGNORED:
                 kept[key] = self._whole(inner)
@@ -123,7 +84,11 @@ class _Filter:
     def _marks(self, marks: Any, *, are_labels: bool) -> Obj:
         def is_shown(key: str, value: str) -> bool:
             selected = (key, value) in self._selected or (self._of_node and key in self._selected_keys)
-            return not value or bool(_SHOWN_KEY.fullmatch(key)) or (are_labels and (selected or value in self._names))
+            return (
+                not value
+                or bool(self._lists.marks.fullmatch(key))
+                or (are_labels and (selected or value in self._names))
+            )
 
         if not isinstance(marks, dict):
             self._withhold(marks)
@@ -156,12 +121,6 @@ class _Filter:
         return None
 
 
-def _is_known(obj: Obj) -> bool:
-    group = str(obj.get("apiVersion")).rpartition("/")[0]
-    # Groups such as gateway.networking.k8s.io are defined by CRDs, and reuse the names of the fields above.
-    return bool(_KNOWN_GROUP.fullmatch(group)) and "networking" not in group
-
-
 def _selected_by(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
     """Each label that a selector in a spec asks for. A key that is asked for alone comes with no value."""
     if isinstance(value, list):
@@ -174,7 +133,7 @@ def _selected_by(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
         for name, inner in value.items():
             if isinstance(inner, dict | list):
                 yield from _selected_by(inner, name)
-            elif key in ("selector", "matchLabels", "nodeSelector", "nodeLabels"):
+            elif key in lists().label_fields:
                 yield str(name), str(inner)
-            elif name in ("topologyKey", "nodeLabel"):
+            elif name in lists().key_fields:
                 yield str(inner), ""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from gpurepro.cluster.redaction.lists import lists
 from gpurepro.cluster.redaction.text import REDACTED
 from gpurepro.errors import BadInput
 from gpurepro.objects import dig
@@ -12,13 +13,6 @@ from gpurepro.yamlfile import parse_documents
 Withhold = Callable[[Any], None]
 """Is told of each value that is not shown."""
 
-_SHOWN_PATH = re.compile(
-    r"(.*\.)?(apiVersion|kind|namespace|(full)?nameOverride|image\.(tag|pullPolicy)|env\.name|featureGates\.name"
-    r"|integrations\.(frameworks|externalFrameworks)|requeuingStrategy\.timestamp|fairSharing\.preemptionStrategies"
-    r"|transformations\.(input|strategy|multiplyBy|outputs\..*)|webhookServiceName|schedulerProvider"
-    r"|(nodeSelector|affinity|tolerations|matchLabels|matchExpressions)\..*"
-    r"|(partitions|queues|placementrules)\.name|resources\.(requests|limits|max|guaranteed)\..*)"
-)
 _SHOWN_VALUE = re.compile(r"(\d{1,4}(\.\d{1,3})?(ms|s|m|h))+|:\d{1,5}|")
 _COUNT = re.compile(r".*(port|seconds|qps|burst|count|replicas|applications)", re.IGNORECASE)
 _USER_AND_PASSWORD = re.compile(r"^(\w+://)?(.*)@(?!sha\d+:)", re.DOTALL)
@@ -30,7 +24,12 @@ def shown_setting(path: str, value: Any, withhold: Withhold = lambda _: None) ->
         return {key: shown_setting(f"{path}.{key}", inner, withhold) for key, inner in value.items()}
     if isinstance(value, list):
         return [shown_setting(path, inner, withhold) for inner in value]
-    if value is None or isinstance(value, bool) or _SHOWN_PATH.fullmatch(path) or _SHOWN_VALUE.fullmatch(str(value)):
+    if (
+        value is None
+        or isinstance(value, bool)
+        or lists().settings.fullmatch(path)
+        or _SHOWN_VALUE.fullmatch(str(value))
+    ):
         return value
     if isinstance(value, int | float) and (abs(value) < 1000 or _COUNT.fullmatch(path)):
         return value
@@ -55,5 +54,5 @@ def embedded(text: str) -> dict[str, Any] | None:
     except BadInput:
         return None
     found = documents[0] if len(documents) == 1 else None
-    is_an_addons = dig(found, "kind") == "Configuration" or dig(found, "partitions")  # the latter is YuniKorn's
+    is_an_addons = dig(found, "kind") == "Configuration" or any(dig(found, key) for key in lists().configuration_keys)
     return found if is_an_addons else None

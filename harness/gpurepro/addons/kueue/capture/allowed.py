@@ -34,6 +34,7 @@ from gpurepro.capturing.rules import (
     like,
     one_of,
 )
+from gpurepro.capturing.shown import Shown
 from gpurepro.model import Kind
 
 _FLAVOR: Rule = {
@@ -150,3 +151,23 @@ HELM_VALUES: dict[str, Rule] = {
         "manager": {**SITE_VALUES, "resources": REQUIREMENTS, "logLevel": NUMBER},
     },
 }
+
+SHOWN = Shown(
+    fields="""
+    podSets priorityClassSource queueName clusterQueue cohort cohortName parentName queueingStrategy stopPolicy
+    admissionChecks controllerName topologyName
+    """,
+    sections="""
+    resourceGroups preemption flavorFungibility fairSharing admissionChecksStrategy nodeLabels nodeTaints levels
+    topologyRequest priorityClassRef
+    """,
+    marks=(
+        r"kueue\.x-k8s\.io/((cluster-|local-)?queue-name|priority-class|job-uid|managed|podset|workload|role-hash"
+        r"|prebuilt-workload-name|pod-group-(name|total-count|serving)|podset-(required|preferred)-topology)"
+        r"|gpurepro\.io/passed-checks"
+    ),
+    settings=(
+        r"integrations\.(frameworks|externalFrameworks)|requeuingStrategy\.timestamp|fairSharing\.preemptionStrategies"
+        r"|transformations\.(input|strategy|multiplyBy|outputs\..*)"
+    ),
+)

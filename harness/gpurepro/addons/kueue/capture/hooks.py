@@ -39,6 +39,7 @@ class _Kueue(CaptureHooks):
         configuration_value=_CONFIGURATION_VALUE,
         shown_values=_shown_values,
     )
+    shown = allowed.SHOWN
     label_fields = ("nodeLabels",)
     key_fields = allowed.KEY_FIELDS
     added_labels = r"kueue\.x-k8s\.io/(managed|podset|tas|job-uid|(cluster|local)-queue-name|prebuilt-workload-name)"

@@ -12,6 +12,7 @@ from gpurepro.capturing.fields import filled, labels_of, namespace_setting, only
 from gpurepro.capturing.hooks import CaptureHooks
 from gpurepro.capturing.inventory import Inventory
 from gpurepro.capturing.rules import Sieve
+from gpurepro.capturing.shown import Shown
 from gpurepro.errors import BadInput
 from gpurepro.kube.templates import pod_specs
 from gpurepro.model.fields import mapping, word
@@ -32,6 +33,11 @@ _LABELS = (
 class _YuniKorn(CaptureHooks):
     annotations = allowed.ANNOTATIONS
     controller = None
+    shown = Shown(
+        marks=r"yunikorn\.apache\.org/(app-id|queue|task-group-name)",
+        settings=r"(partitions|queues|placementrules)\.name|resources\.(max|guaranteed)\..*",
+        configuration_key="partitions",
+    )
     own_names = "^yunikorn-(scheduler|admission)"
 
     def labels_read(self, objects: Sequence[Obj], *, installed: bool) -> Iterable[str]:
