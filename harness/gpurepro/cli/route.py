@@ -70,7 +70,11 @@ def _between_revisions(loader: Loader, path: Path, revisions: str, fills: Settin
         if after
         else loader.load(path, settings, name=f"{path} in the working tree"),
     ]
-    for loaded in route:
+    for index, loaded in enumerate(route):
+        missing = {
+            name: version for name, version in fills.items() if "." not in name and name not in loaded.stack.versions
+        }
+        route[index] = loaded.with_changes(missing)
         for name, version in fills.items():
             if (own := loaded.stack.versions.get(name, version)) != version and name not in today:
                 loaded.platform.notes.append(f"--set {name}={version} is not used: the files say {own}")

@@ -160,7 +160,6 @@ class Controller(Installer):
         rendered = self.rendered(spec, cluster.artifacts) if helm.values or helm.chart else []
         foreign = [obj for obj in rendered if Kind.of(obj).group not in served]
         cluster.edits += [f"{self.name}: left out {describe(obj)}, as nothing here serves that kind" for obj in foreign]
-        issue_certificates(cluster, self.name, foreign, namespace)
         if is_upgrade:
             upgrade_definitions(cluster, chart, helm.upgrade_crds)
         helm_release(
@@ -168,6 +167,7 @@ class Controller(Installer):
         )
         # Helm does not wait for the CRDs among its templates.
         cluster.backend.await_discovery([crd for crd in cluster.api.list(CRD) if not is_deleting(crd)])
+        issue_certificates(cluster, self.name, foreign, namespace)  # only now: its pod waits for them, not for its CRDs
         ensure_first_pod(cluster, self.deployment(cluster))
 
     def _load_image(self, cluster: ClusterAccess, image: str, namespace: str) -> None:

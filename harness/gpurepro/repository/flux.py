@@ -21,6 +21,7 @@ from gpurepro.repository.variables import filled_object
 
 KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
 HELM_RELEASE = ("helm.toolkit.fluxcd.io", "HelmRelease")
+RESOURCE_SET = ("fluxcd.controlplane.io", "ResourceSet")
 _SOURCES = "source.toolkit.fluxcd.io"
 _OWN_SOURCE = "flux-system"  # as `flux bootstrap` names it
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
@@ -32,6 +33,11 @@ def is_machinery(obj: Obj) -> bool:
     """Flux itself, which reading the repository stands in for."""
     own = word(obj, "metadata", "labels", "app.kubernetes.io/part-of") == "flux"
     return own or bool(re.search(r"\bfluxcd\.(io|controlplane\.io)$", group_kind_of(obj)[0]))
+
+
+def read_resource_set(reader: Reader, pointer: Found, known: Sequence[Found]) -> Rendering:
+    reason = "the Flux Operator's templates are not evaluated; render them first"
+    return not_read(f"{describe(pointer.obj)} of {pointer.file}", reason, Weight.UNTESTED, pointer.obj)
 
 
 def has_inputs(pointer: Found, known: Sequence[Found]) -> bool:

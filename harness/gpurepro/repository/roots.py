@@ -22,6 +22,7 @@ _Follow = Callable[[Reader, Found, Sequence[Found]], Rendering]
 # Objects that point at more to read.
 _POINTERS: dict[tuple[str, str], _Follow] = {
     flux.KUSTOMIZATION: flux.read_kustomization,
+    flux.RESOURCE_SET: flux.read_resource_set,
     argocd.APPLICATION: argocd.read_application,
     argocd.APPLICATION_SET: argocd.read_application_set,
 }

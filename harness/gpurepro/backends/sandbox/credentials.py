@@ -49,6 +49,7 @@ class Credentials:
     def for_webhook(self, host: str) -> dict[str, str]:
         issued = self.webhook_authority.issue_cert(host)
         return {
+            "ca.crt": self.webhook_authority.cert_pem.bytes().decode(),
             "tls.crt": issued.cert_chain_pems[0].bytes().decode(),
             "tls.key": issued.private_key_pem.bytes().decode(),
         }
