@@ -9,7 +9,7 @@ from gpurepro.runner.request import Target
 from gpurepro.scenario.catalogue import load_catalogue
 from gpurepro.stack import Stack
 from gpurepro.upgrade.bugs import bugs_of_other_patches, compare
-from gpurepro.upgrade.snapshot import differences
+from gpurepro.upgrade.change.differences import differences
 from gpurepro.versions import Version
 
 
@@ -88,6 +88,6 @@ def test_a_matrix_is_every_combination():
 
 def test_a_new_section_of_settings_is_listed_by_its_leaves():
     assert list(differences({"a": 1, "b": [1]}, {"a": 1, "b": [2], "c": {"d": "30m"}})) == [
-        ("b", [1], [2]),
-        ("c.d", None, "30m"),
+        (("b",), [1], [2]),
+        (("c", "d"), None, "30m"),
     ]

@@ -9,21 +9,23 @@ import yaml
 
 from commands import gpurepro
 from gpurepro.addons import kueue
+from gpurepro.addons.lws import leader_worker_set
 from gpurepro.kube.templates import STATE_ANNOTATION
-from gpurepro.model.builders import deployment, job
+from gpurepro.model.builders import deployment, job, stateful_set
 from gpurepro.model.kinds import Kind
 from gpurepro.stack import default_stack
 
-pytestmark = pytest.mark.cluster
+pytestmark = pytest.mark.long
 
 SERVING = str(Path(__file__).parent / "platform" / "serving")
+CONTROLLER = "Deployment lws-system/lws-controller-manager"
 PLAIN, SPLIT = ["serving/plain-0", "serving/plain-0-1"], ["serving/split-0", "serving/split-0-1"]
 
 
-def rehearse(tmp_path, before, after, manifests=()):
+def rehearse(tmp_path, before, after, manifests=(), flags=("--no-drills",)):
     for name, stack in (("from", before | {"manifests": list(manifests)}), ("to", after)):
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump({"kubernetes": "1.34.3"} | stack))
-    done = gpurepro("upgrade", "from.yaml", "to.yaml", "--no-scenarios", "--out", "out", cwd=tmp_path)
+    done = gpurepro("upgrade", "from.yaml", "to.yaml", "--no-scenarios", *flags, "--out", "out", cwd=tmp_path)
     found = json.loads((tmp_path / "out" / "upgrade.json").read_text())
     assert done.returncode == {"safe": 0, "harmful": 1, "unknown": 3}[found["verdict"]], done.stderr
     return found
@@ -41,8 +43,36 @@ def test_just_the_pods_that_were_replaced_are_named(tmp_path, before, after, res
     found = rehearse(tmp_path, lws(before), lws(after), [SERVING])
     assert (found["untested"], found["stuck"], found["restarted"]) == ([], [], restarted)
     assert len(found["watched"]) == 2
-    assert found["verdict"] == ("harmful" if restarted else "safe")
+    by_hand = [CONTROLLER] if before == "0.7.0" else []
+    assert [each["what"] for each in found["rejected"]] == by_hand
+    assert found["verdict"] == ("harmful" if restarted or by_hand else "safe")
     assert "PersistentVolumeClaim serving/weights is an empty stand-in" in found["modelled"]
+
+
+def test_a_step_by_hand_is_safe_once_it_is_accepted(tmp_path):
+    to = lws("0.10.0") | {"accept": [{"what": CONTROLLER, "because": "our runbook deletes it first"}]}
+    found = rehearse(tmp_path, lws("0.7.0"), to, [SERVING], flags=())
+    assert (found["verdict"], [each["what"] for each in found["cleared"]]) == ("safe", [CONTROLLER])
+
+
+def test_a_new_minor_drains_a_stateful_set_and_restarts_nothing(tmp_path):
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(stateful_set("db", replicas=2, gpus=1)))
+    found = rehearse(tmp_path, {"kubernetes": "1.33.4"}, {}, ["mine.yaml"], flags=())
+    assert (found["verdict"], found["restarted"], found["rollback"]["outcome"]) == ("safe", [], "none")
+    assert found["drained"] == [{"what": "StatefulSet default/db", "evictions": 2, "starts_again": 2}]
+
+
+def test_a_group_that_only_a_drill_shows_to_be_broken_is_harm(tmp_path):
+    site, group = SimpleNamespace(stack=default_stack()), leader_worker_set("group", gpus=1)
+    group["metadata"]["labels"] = {kueue.QUEUE_LABEL: kueue.builders.QUEUE}
+    objects = [kueue.flavor(site), kueue.cluster_queue(site, gpus=2), kueue.local_queue(site), group]
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump_all(objects))
+    before, after = ({"addons": {"kueue": version, "lws": "0.10.0"}} for version in ("0.17.0", "0.19.1"))
+    found = rehearse(tmp_path, before, after, ["mine.yaml"], flags=())
+    assert ({each["what"] for each in found["regressed"]}, found["restarted"]) == (
+        {"LeaderWorkerSet default/group"},
+        [],
+    )
 
 
 def test_an_upgrade_that_is_safe_by_manifests_deletes_everything_by_helm(tmp_path):
@@ -59,9 +89,9 @@ def test_what_never_ran_or_was_never_accepted_is_untested_not_harm(tmp_path):
     found = rehearse(tmp_path, {"kubernetes": "1.30.3"}, {"kubernetes": "1.31.4"}, ["mine.yaml"])
 
     reasons = {each["what"]: each["reason"] for each in found["untested"]}
-    assert (found["verdict"], found["watched"], len(reasons)) == ("unknown", ["Job default/runs"], 3)
+    assert (found["verdict"], found["watched"], len(reasons)) == ("unknown", ["Job default/runs"], 1)
     assert reasons["Job default/<b>bad</b>"].startswith("FROM itself rejects it")
-    assert reasons["ServiceMonitor m"].startswith("nothing here serves")
+    assert [each["what"] for each in found["inert"]] == ["ServiceMonitor m"]
     assert "<b>bad" not in (tmp_path / "out" / "report.html").read_text()
 
 
@@ -79,9 +109,9 @@ def test_what_tos_manifests_change_is_tried_on_the_live_objects_and_afresh(tmp_p
 
     found = rehearse(tmp_path, {"nodes": nodes}, {"manifests": ["will-be.yaml"]}, ["was.yaml"])
 
-    assert [name.split("-")[0] for name in found["restarted"]] == ["default/rolls"]
-    assert [each["what"] for each in found["rejected"]] == ["Deployment default/reselected", "Job default/behind"]
-    assert [each["what"] for each in found["stuck"]] == ["Job default/behind"]
+    assert ([name.split("-")[0] for name in found["intended"]], found["restarted"]) == (["default/rolls"], [])
+    assert [each["what"] for each in found["rejected"]] == ["Deployment default/reselected"]
+    assert [each["what"] for each in found["untested"]] == ["Job default/behind"]
     assert "ServiceAccount default/only-in-to is an empty stand-in" in found["modelled"]
 
 
@@ -101,6 +131,10 @@ def test_kueue_is_upgraded_under_work_that_is_admitted_and_work_that_waits(tmp_p
     found = rehearse(tmp_path, {"addons": {"kueue": "0.17.0"}}, {"addons": {"kueue": "0.19.1"}}, ["mine.yaml"])
 
     assert (found["verdict"], found["watched"], found["untested"]) == ("safe", ["Job default/admitted"], [])
+    assert (found["actions"][0]["workloads"], "waitForPodsReady" in found["actions"][0]["patch"]) == (
+        ["Job default/admitted", "Job default/waiting"],
+        True,
+    )
     assert any(each["setting"].startswith("waitForPodsReady") for each in found["changed_defaults"])
     after = json.loads((tmp_path / "out" / "evidence" / "upgrade" / "after" / "objects.json").read_text())["items"]
     suspended = {obj["metadata"]["name"]: obj["spec"]["suspend"] for obj in after if obj["kind"] == "Job"}

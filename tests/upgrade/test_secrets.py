@@ -10,8 +10,6 @@ import yaml
 from commands import GPUREPRO, eventually, gpurepro
 from gpurepro.model.builders import deployment, job, pod
 
-pytestmark = pytest.mark.cluster
-
 
 def loaded(workload, value):
     template = workload["spec"].get("template", workload)
@@ -27,6 +25,7 @@ def loaded(workload, value):
     return workload
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kubernetes", ["1.31.4", "1.34.3"])  # refusals quote Go values up to 1.33, and then JSON
 def test_no_value_reaches_the_terminal_or_the_results(tmp_path, kubernetes):
     invalid = job("invalid")
@@ -48,11 +47,12 @@ def test_no_value_reaches_the_terminal_or_the_results(tmp_path, kubernetes):
     rejected = {each["what"]: each["reason"] for each in found["rejected"]}
     assert "spec.template: Invalid value: [redacted]: field is immutable" in rejected["Job default/train"]
     assert "pod updates may not change fields" in rejected["Pod default/bare"]
-    assert [each["what"] for each in found["skipped"]] == ["known bugs"]
+    assert [each["what"] for each in found["skipped"]] == ["known bugs", "drains"]
     objects = json.loads((tmp_path / "out/evidence/upgrade/after/objects.json").read_text())["items"]
     assert {"train", "bare", "serve"} <= {each["metadata"]["name"] for each in objects}
 
 
+@pytest.mark.cluster
 def test_sigterm_in_a_rehearsal_leaves_both_reports(tmp_path):
     (tmp_path / "stack.yaml").write_text("kubernetes: 1.34.3\n")
     command = [*GPUREPRO, "upgrade", "stack.yaml", "stack.yaml", "--no-scenarios", "--out", "out"]

@@ -1,5 +1,6 @@
 """What every backend does, and the capabilities that only some have."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ from gpurepro.versions import Version
 
 CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 _KILLED = (-9, 137)
+# How a controller ends when a busy machine has kept it from renewing its lease.
+_LOST_LEASE = re.compile("leader ?election lost", re.IGNORECASE)
 SCRIPT_ADDRESS = NODE_ADDRESS
 
 
@@ -211,7 +214,7 @@ class Backend(ABC):
                 log = f"; its log ends:\n{death.log_tail}" if death.log_tail else ", and logged nothing"
                 controller = death.name if death.is_container or death.name in CONTROLLERS else ""
                 of_stack = bool(controller) or death.name in ("kube-apiserver", "kubelet")
-                gave_up = of_stack and death.exit_code not in _KILLED
+                gave_up = of_stack and death.exit_code not in _KILLED and not _LOST_LEASE.search(death.log_tail)
                 raise ComponentDied(
                     f"{death.name} exited with code {death.exit_code}{log}", controller, gave_up=gave_up
                 )

@@ -32,6 +32,12 @@ def upgrade(
     ] = None,
     variables: options.Variables = None,
     no_scenarios: Annotated[bool, typer.Option("--no-scenarios", help="Rehearse the workloads only.")] = False,
+    no_drills: Annotated[bool, typer.Option("--no-drills", help="Judge the cluster only at rest.")] = False,
+    drain: Annotated[
+        bool | None,
+        typer.Option("--drain/--no-drain", help="Drain every node. By default, for a new Kubernetes minor."),
+    ] = None,
+    no_prune: Annotated[bool, typer.Option("--no-prune", help="Keep what TO's manifests no longer hold.")] = False,
     workers: options.Workers = "auto",
     backend: options.BackendName = "auto",
     binaries: options.Binaries = None,
@@ -47,7 +53,13 @@ def upgrade(
 
     request = Request.of(backend, binaries, offline, out, own)
     with results_folder(out, (*RUN_FILES, UPGRADE)) as begin:
-        chosen = Options(scenarios=not no_scenarios, workers=options.worker_count(workers))
+        chosen = Options(
+            scenarios=not no_scenarios,
+            workers=options.worker_count(workers),
+            drills=not no_drills,
+            drain=drain,
+            prune=not no_prune,
+        )
         route = route_of(
             stacks or (),
             request.artifacts(),

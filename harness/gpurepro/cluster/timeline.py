@@ -36,6 +36,11 @@ class Timeline:
         shown = line if len(line) <= _SHOWN_CHARACTERS else f"{line[: _SHOWN_CHARACTERS - 3]}..."
         say(f"{self._label:<40} {self.seconds:5.1f}s  {phase:<9} {shown}")
 
+    def reminder(self) -> str:
+        """A line to show while a step takes long. It is not kept."""
+        doing = " ".join(self.steps[-1].text.split())[:80] if self.steps else ""
+        return f"{self._label:<40} {self.seconds:5.1f}s  {self.phase:<9} still at work{doing and f', since: {doing}'}"
+
     def note(self, text: str) -> None:
         self.add(self.phase, text)
 

@@ -154,7 +154,7 @@ class Installer(ABC):
     def canary(self, cluster: ClusterAccess, name: str) -> Canary | None:
         return None
 
-    def samples(self, cluster: ClusterAccess) -> list[Obj] | None:
+    def samples(self) -> list[Obj] | None:
         """For a rehearsal with no manifests, where one `sample` of each of its workload types will not do."""
         return None
 

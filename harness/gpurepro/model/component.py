@@ -49,6 +49,8 @@ class Component:
     """The value of its chart that holds what a stack file calls `config`, if its installer takes no chart."""
     replay: Ref | None = None
     """A `ReplayHooks`."""
+    upgrade: Ref | None = None
+    """An `UpgradeHooks`."""
 
     @property
     def all_kinds(self) -> tuple[Kind, ...]:

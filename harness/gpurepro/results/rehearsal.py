@@ -98,13 +98,17 @@ class ChangedDefault(Record):
 
     @property
     def change(self) -> str:
-        """Of two lists, only what one has and the other lacks."""
-        if isinstance(self.before, list) and isinstance(self.after, list):
-            sides = {"drops": (self.before, self.after), "adds": (self.after, self.before)}
-            only = {verb: [each for each in one if each not in other] for verb, (one, other) in sides.items()}
-            if parts := [f"{verb} {', '.join(map(_shown, items))}" for verb, items in only.items() if items]:
-                return "; ".join(parts)
-        return f"{_shown(self.before)} → {_shown(self.after)}"
+        return change_in_words(self.before, self.after)
+
+
+def change_in_words(before: object, after: object) -> str:
+    """Of two lists, only what one has and the other lacks."""
+    if isinstance(before, list) and isinstance(after, list):
+        sides = {"drops": (before, after), "adds": (after, before)}
+        only = {verb: [each for each in one if each not in other] for verb, (one, other) in sides.items()}
+        if parts := [f"{verb} {', '.join(map(_shown, items))}" for verb, items in only.items() if items]:
+            return "; ".join(parts)
+    return f"{_shown(before)} → {_shown(after)}"
 
 
 def _shown(value: object) -> str:

@@ -1,80 +1,114 @@
 """A whole rehearsal: the workloads, then the known bugs."""
 
+import json
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
 
-from gpurepro.cluster import provisioned
-from gpurepro.cluster.evidence import save_evidence
-from gpurepro.cluster.provision import fetched, start
-from gpurepro.cluster.redaction import redacted, redacted_values, secret_values, secrets_hidden, stack_secrets
+from gpurepro.artifacts.progress import never_silent
+from gpurepro.cluster.provision import fetched
+from gpurepro.cluster.redaction import redacted_values, secret_values, stack_secrets
 from gpurepro.cluster.timeline import Timeline
-from gpurepro.errors import GpureproError
-from gpurepro.replay import OwnManifests, load_manifests, with_fitting_nodes
-from gpurepro.replay.size import check_size
+from gpurepro.errors import GpureproError, NotWritten
+from gpurepro.replay.replaying import Prepared
 from gpurepro.results import Run
 from gpurepro.results.files import save_run
 from gpurepro.results.folder import UPGRADE, ResultsFolder
-from gpurepro.results.rehearsal import NOT_COMPARED, Rehearsal
-from gpurepro.runner.accepting import accept_warnings
+from gpurepro.results.rehearsal import DRAINS, DRILLS, NOT_COMPARED, Concern, Rehearsal
+from gpurepro.runner.accepting import accept_warnings, acceptance_of
 from gpurepro.runner.request import Request
 from gpurepro.runner.running import run_scenarios
 from gpurepro.runner.session import Session
 from gpurepro.scenario.catalogue import load_catalogue
-from gpurepro.stack import NodePool, Stack
+from gpurepro.stack import KUBERNETES, Stack
 from gpurepro.upgrade.bugs import FROM, bugs_of_other_patches, compare, targets_along
-from gpurepro.upgrade.rehearsal import EVIDENCE, LIMITS, Rehearser
+from gpurepro.upgrade.change.settings import changed_settings
+from gpurepro.upgrade.findings import Finding, Listed
+from gpurepro.upgrade.history import History
+from gpurepro.upgrade.plan import Plan, plan_of, with_releases
+from gpurepro.upgrade.rehearsal import EVIDENCE, Parts, perform
 from gpurepro.upgrade.route import Stop, checked, ignored_along
-from gpurepro.upgrade.samples import sample_objects
+from gpurepro.upgrade.verdict import judged
 
-# What came from the cluster, and may repeat a value of the user's.
-_QUOTING = {"failure", "deleted", "rejected", "stuck", "untested", "changed_defaults", "warnings"}
+LIMITS = (
+    "No workload's image was pulled or run, so nothing is known of drivers, CUDA, probes or the programs themselves.",
+    "There was no real network, storage, autoscaler or cloud provider, and one API server rather than several.",
+    "Your own webhooks and operators did not run, and nothing that takes minutes or days had time to happen.",
+)
+# What came from a cluster, and may repeat a value of the user's. All else is a name, or gpurepro's own word.
+_QUOTING = {"failure", "reason", "text", "warnings", "before", "after", "why", "seen", "message", "unrest", "patch"}
+_QUOTING |= {"unreadable", "no_answer", "detail", "line"}
 
 
 @dataclass(frozen=True)
 class Options:
     scenarios: bool = True
     workers: int | None = None
+    drills: bool = True
+    drain: bool | None = None
+    """None drains the nodes for a new minor of Kubernetes."""
+    prune: bool = True
 
 
 def rehearse(
     stops: Sequence[Stop], request: Request, begin: Callable[[], ResultsFolder], options: Options
 ) -> tuple[Rehearsal, Run]:
     """upgrade.json says `unknown` from the moment that `begin` gives the folder until there is an answer."""
-    route, began = checked(stops), datetime.now(UTC).replace(microsecond=0)
-    written = [stop.stack for stop in route]
-    session = Session(request.model_copy(update={"targets": targets_along(route), "symptom_only": True}))
-    today = load_manifests(written[0].manifests or written[-1].manifests, session.artifacts)
-    afterwards = load_manifests(written[-1].manifests, session.artifacts) if written[-1].manifests else today
-    for own in (today, afterwards):
-        check_size(own.objects, _pools_of(written) or ())
-    catalogue = load_catalogue(request.scenario_paths)
-    bugs = [each for each in catalogue.values() if options.scenarios and each.affected]
-    folder = begin()
-    folder.save(UPGRADE, _unfinished(written))
-    stacks = fetched(written, session.backend, session.artifacts)
-    session.plans(bugs)
+    route, timeline = checked(stops), Timeline("upgrade")
+    with never_silent(timeline.reminder), tempfile.TemporaryDirectory() as scratch:
+        written = [stop.stack for stop in route]
+        session = Session(request.model_copy(update={"targets": targets_along(route), "symptom_only": True}))
+        plan = plan_of(route, session.artifacts, prune=options.prune)
+        catalogue = load_catalogue(request.scenario_paths)
+        bugs = [each for each in catalogue.values() if options.scenarios and each.affected]
+        parts = Parts(options.drills, _has_new_minor(written) if options.drain is None else options.drain)
+        outline = _outline(route, plan, parts, options, compares_bugs=bool(bugs))
+        folder = begin()
+        folder.save(UPGRADE, outline.ended_early("it ended before it had an answer"))
+        exact = fetched(plan.stacks, session.backend, session.artifacts)
+        session.plans(bugs)
 
-    secrets = today.secrets | afterwards.secrets | secret_values([*today.objects, *afterwards.objects])
-    secrets = secrets.union(*(stack_secrets(stack, session.artifacts) for stack in stacks))
-    timeline = Timeline("upgrade")
-    timeline.secrets = secrets
-    with secrets_hidden(secrets):
-        rehearsal = _on_a_cluster(stacks, today, afterwards, session, folder, timeline)
-    quoted = redacted_values(rehearsal.model_dump(include=_QUOTING), secrets, but={"what", "addon", "setting"})
-    rehearsal = Rehearsal.model_validate(rehearsal.model_dump() | quoted)
-    rehearsal = _with(rehearsal, untested=ignored_along(route), skipped=[] if bugs else [NOT_COMPARED])
-    rehearsal = rehearsal.model_copy(update={"origins": [stop.origin for stop in route], "began": began})
-    run = Run(results=[])
-    if bugs:
-        folder.save(UPGRADE, rehearsal.ended_early("it ended before the known bugs were tried"))
-        run = run_scenarios(session, bugs, folder, options.workers)
-        rehearsal = _with(
-            rehearsal, **compare(run.results, {each.id for each in bugs if each.upgrade_from}, stacks[-1])
-        )
+        timeline.secrets = {*plan.secrets, *secret_values([*plan.change.before.values(), *plan.change.after.values()])}
+        timeline.secrets.update(*(stack_secrets(stack, session.artifacts) for stack in exact))
+        plan = with_releases(plan, exact, session.artifacts, Path(scratch))
+        prepared = Prepared(exact[0], plan.today, session.backend, session.artifacts, frozenset(timeline.secrets))
+        unanswered = [
+            Finding(listed=Listed.UNTESTED, what=each.what, reason=each.reason) for each in ignored_along(route)
+        ]
+        history = History(noted=[*plan.findings, *unanswered], advice=[*plan.advice])
+        for_bugs = [each for each in written[-1].accept if each.what.strip() in catalogue]
+        accept = [acceptance_of(each.what.strip(), written[-1]) for each in written[-1].accept if each not in for_bugs]
+        ended_early: str | None = "it ended before it had an answer"
+        try:
+            perform(plan, prepared, parts, history, folder, timeline)
+            ended_early = None
+        except NotWritten:
+            raise
+        except GpureproError as error:
+            ended_early = str(error) if history.moments else f"FROM did not start: {error}"
+        finally:
+            found = judged(history, [*filter(None, accept)])
+            rehearsal = _written_up(outline, plan, prepared, history, found, ended_early, timeline)
+            folder.write(f"{EVIDENCE}/history.json", json.dumps(_clean(history.model_dump(mode="json"), timeline)))
+            folder.save(UPGRADE, rehearsal)
+
+        run = Run(results=[])
+        if bugs:
+            folder.save(UPGRADE, rehearsal.ended_early("it ended before the known bugs were tried"))
+            timeline.add("trigger", "trying the known bugs on both sides")
+            run = run_scenarios(session, bugs, folder, options.workers)
+            rehearsal = _with(
+                rehearsal, **compare(run.results, {each.id for each in bugs if each.upgrade_from}, exact[-1])
+            )
     categories = {each.id: each.category() for each in catalogue.values()}
-    warnings = accept_warnings(stacks[-1], categories, [row for row in run.results if row.cell != FROM])
-    rehearsal = _with(rehearsal, warnings=[*warnings, *bugs_of_other_patches(written, stacks, catalogue)])
+    of_bugs = exact[-1].model_copy(update={"accept": tuple(for_bugs)})
+    warnings = accept_warnings(of_bugs, categories, [row for row in run.results if row.cell != FROM])
+    rehearsal = _with(rehearsal, warnings=[*warnings, *bugs_of_other_patches(written, exact, catalogue)])
+    if run.interrupted:
+        rehearsal = rehearsal.ended_early("it was interrupted", interrupted=True)
     timeline.add("verdict", rehearsal.verdict)
     rehearsal = rehearsal.model_copy(update={"timeline": timeline.steps, "seconds": timeline.seconds})
     folder.write(f"{EVIDENCE}/timeline.txt", timeline.as_text())
@@ -83,39 +117,69 @@ def rehearse(
     return rehearsal, run
 
 
-def _with(rehearsal: Rehearsal, **more: Sequence[object]) -> Rehearsal:
-    return rehearsal.model_copy(update={name: [*getattr(rehearsal, name), *added] for name, added in more.items()})
+def _has_new_minor(stacks: Sequence[Stack]) -> bool:
+    return stacks[0].version(KUBERNETES).series != stacks[-1].version(KUBERNETES).series
 
 
-def _on_a_cluster(
-    stacks: list[Stack],
-    today: OwnManifests,
-    afterwards: OwnManifests,
-    session: Session,
-    folder: ResultsFolder,
+def _outline(route: Sequence[Stop], plan: Plan, parts: Parts, options: Options, *, compares_bugs: bool) -> Rehearsal:
+    """What is known before anything runs."""
+    why_not = (
+        "--no-drain was given" if options.drain is False else "Kubernetes keeps its minor, and --drain was not given"
+    )
+    skipped = [
+        *([] if compares_bugs else [NOT_COMPARED]),
+        *([] if parts.drills else [Concern(what=DRILLS, reason="--no-drills was given")]),
+        *([] if parts.drains else [Concern(what=DRAINS, reason=why_not)]),
+        *([] if options.prune else [Concern(what="pruning", reason="--no-prune was given")]),
+    ]
+    unread = dict.fromkeys(each for stop in route for each in stop.unread)
+    return Rehearsal(
+        stacks=[stop.stack.versions for stop in route],
+        origins=[stop.origin for stop in route],
+        began=datetime.now(UTC).replace(microsecond=0),
+        changed_manifests=plan.changed_manifests,
+        changed_settings=changed_settings(route[0].stack, route[-1].stack),
+        skipped=skipped,
+        modelled=[f"{each.what} was not read: {each.reason}" for each in unread],
+        limits=list(LIMITS),
+        evidence=EVIDENCE,
+    )
+
+
+def _written_up(
+    outline: Rehearsal,
+    plan: Plan,
+    prepared: Prepared,
+    history: History,
+    found: dict[str, Any],
+    ended_early: str | None,
     timeline: Timeline,
 ) -> Rehearsal:
-    both = OwnManifests(
-        today.objects + (afterwards.objects if afterwards is not today else []), modelled=today.modelled
+    rehearsal = outline.model_copy(
+        update=found
+        | {
+            "stacks": [stack.versions for stack in plan.stacks],
+            "backend": prepared.backend.name,
+            "modelled": list(dict.fromkeys([*plan.modelled, *history.modelled, *outline.modelled])),
+            "edits": history.edits,
+            "skipped": [*outline.skipped, *found["skipped"]],
+        }
     )
-    first = with_fitting_nodes(stacks[0].model_copy(update={"nodes": _pools_of(stacks)}), both)
-    with provisioned(first, session.backend, session.artifacts) as cluster:
-        cluster.secrets = timeline.secrets  # one set, so that what the evidence learns is hidden everywhere
-        try:
-            start(cluster, real_node=any(stack.addons for stack in stacks), progress=timeline.note)
-            if not (stacks[0].manifests or stacks[-1].manifests):
-                today.objects += sample_objects(cluster)
-                today.modelled.append("The stack has no manifests, so sample workloads stand in for yours")
-            return Rehearser(cluster, folder, timeline).rehearse(stacks[1:], today, afterwards)
-        except GpureproError as error:
-            save_evidence(cluster, folder, f"{EVIDENCE}/last-seen")
-            return _unfinished(stacks, redacted(str(error), cluster.secrets))
+    rehearsal = rehearsal.ended_early(ended_early) if ended_early else rehearsal
+    clean = _clean(rehearsal.model_dump(), timeline)
+    return Rehearsal.model_validate(clean | {"timeline": timeline.steps, "seconds": timeline.seconds})
 
 
-def _pools_of(stacks: Sequence[Stack]) -> tuple[NodePool, ...] | None:
-    return next((stack.nodes for stack in stacks if stack.nodes is not None), None)
+def _clean(data: Any, timeline: Timeline) -> Any:
+    if isinstance(data, list):
+        return [_clean(each, timeline) for each in data]
+    if not isinstance(data, dict):
+        return data
+    return {
+        key: redacted_values(value, timeline.secrets) if key in _QUOTING else _clean(value, timeline)
+        for key, value in data.items()
+    }
 
 
-def _unfinished(stacks: Sequence[Stack], reason: str = "it ended before it had an answer") -> Rehearsal:
-    versions = [stack.versions for stack in stacks]
-    return Rehearsal(stacks=versions, limits=list(LIMITS), evidence=EVIDENCE).ended_early(reason)
+def _with(rehearsal: Rehearsal, **more: Sequence[object]) -> Rehearsal:
+    return rehearsal.model_copy(update={name: [*getattr(rehearsal, name), *added] for name, added in more.items()})

@@ -1,238 +1,185 @@
-"""Upgrading a cluster in place under the user's workloads, and looking for harm."""
+"""The order of a rehearsal's steps. What they see goes into a history, which verdict.py reads."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TypeVar
 
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.evidence import save_evidence
-from gpurepro.cluster.redaction import redacted
-from gpurepro.cluster.rest import HORIZON_SECONDS
 from gpurepro.cluster.timeline import Timeline
-from gpurepro.errors import ComponentDied, GpureproError, NotApplicable, NotWritten
-from gpurepro.kube.api import ApiError, NotServed
-from gpurepro.kube.templates import is_workload, replicas
-from gpurepro.model.kinds import CRD, Kind
-from gpurepro.objects import Obj, describe
-from gpurepro.replay import Deployed, OwnManifests, deploy
-from gpurepro.replay.deploying import apply_all, apply_surroundings
-from gpurepro.replay.loading import identity
-from gpurepro.replay.reasons import why_not_running
-from gpurepro.replay.settling import NoRest, settle, settle_after_freeing, those_running
+from gpurepro.errors import ComponentDied, GpureproError
+from gpurepro.model import Graph
+from gpurepro.replay.deploying import Deployed
+from gpurepro.replay.replaying import Prepared, Replay, replay
 from gpurepro.results.folder import ResultsFolder
-from gpurepro.results.rehearsal import ChangedDefault, Concern, Rehearsal
-from gpurepro.stack import Stack
-from gpurepro.upgrade.snapshot import Snapshot, effective_configs, unmigrated_definitions, unserved_stored_versions
+from gpurepro.text import count
+from gpurepro.upgrade.change.manifests import Change
+from gpurepro.upgrade.findings import Finding, Listed, no_answer
+from gpurepro.upgrade.history import Drills, History, Turns
+from gpurepro.upgrade.names import key_of, label
+from gpurepro.upgrade.plan import MANIFESTS, Plan
+from gpurepro.upgrade.rules.turns import FRESH
+from gpurepro.upgrade.steps import applying
+from gpurepro.upgrade.steps.control import Control
+from gpurepro.upgrade.steps.draining import drain_all
+from gpurepro.upgrade.steps.drilling import drill, drills_for
+from gpurepro.upgrade.steps.going_back import go_back, why_no_way_back
+from gpurepro.upgrade.steps.settings import compare_settings, settings_of
+from gpurepro.upgrade.steps.stage import Stage
+from gpurepro.upgrade.steps.turns import TakingTurns
+from gpurepro.upgrade.steps.upgrading import step_name, upgrade
 
 EVIDENCE = "evidence/upgrade"
-LIMITS = (
-    "Nodes were not drained or replaced. A real node upgrade evicts every pod, whatever this report says.",
-    "No workload's image was pulled or run, so nothing is known of drivers, CUDA, probes or the programs themselves.",
-    "There was no real network, storage, autoscaler or cloud provider, and one API server rather than several.",
-    "Your own webhooks and operators did not run, and nothing that takes minutes or days had time to happen.",
-)
+Result = TypeVar("Result")
 
 
-@dataclass
-class _Findings:
-    failure: str | None = None
-    restarted: list[str] = field(default_factory=list)
-    deleted: list[str] = field(default_factory=list)
-    rejected: list[Concern] = field(default_factory=list)
-    stuck: list[Concern] = field(default_factory=list)
-    changed_defaults: list[ChangedDefault] = field(default_factory=list)
-    untested: list[Concern] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    modelled: list[str] = field(default_factory=list)
-
-    def each_once(self) -> dict[str, Any]:
-        return {
-            name: list({repr(each): each for each in value}.values()) if isinstance(value, list) else value
-            for name, value in vars(self).items()
-        }
+@dataclass(frozen=True)
+class Parts:
+    drills: bool
+    drains: bool
 
 
-class Rehearser:
-    def __init__(self, cluster: Cluster, folder: ResultsFolder, timeline: Timeline) -> None:
-        self._cluster, self._folder, self._timeline = cluster, folder, timeline
-        self._found = _Findings()
-        self._restless = False
+def perform(
+    plan: Plan, prepared: Prepared, parts: Parts, history: History, folder: ResultsFolder, timeline: Timeline
+) -> None:
+    """Whatever ends it early, the history holds what was seen until then."""
 
-    def rehearse(self, steps: Sequence[Stack], today: OwnManifests, afterwards: OwnManifests) -> Rehearsal:
-        """The cluster is up as FROM. `afterwards` are TO's manifests."""
-        cluster, found, stacks = self._cluster, self._found, [self._cluster.stack.versions]
-        deployed = deploy(cluster, today)
-        workloads = list(filter(is_workload, deployed.applied))
-        self._timeline.add("arrange", f"{len(deployed.running)} of {len(workloads)} workloads run")
-        cluster.secrets |= afterwards.secrets
-        found.untested += [*today.left_out, *afterwards.left_out, *deployed.concerns("FROM itself", cluster.secrets)]
-        found.untested += _unattended(deployed.applied)
-        found.modelled += [*today.modelled, *afterwards.modelled, *_stand_ins(deployed)]
-        before, served = Snapshot.take(cluster, deployed.applied), cluster.api.discovered()
-        save_evidence(cluster, self._folder, f"{EVIDENCE}/before")
-        for step in steps:
-            stacks.append(step.versions)
-            if not self._upgrade(step, workloads):
-                break
-        try:
-            if not found.failure:
-                self._apply_changes(deployed, afterwards)
-            with cluster.backend.containers_may_exit() if found.failure else nullcontext():
-                self._inspect(before, deployed)
-                self._check_addon_kinds(served)
-            save_evidence(cluster, self._folder, f"{EVIDENCE}/after")
-            if not found.failure:
-                self._try_afresh(deployed, afterwards)
-        except GpureproError as error:  # the harm that was found so far still stands
-            reason = "the upgrade failed" if found.failure else redacted(str(error), cluster.secrets)
-            found.untested.append(Concern(what="the rest of the rehearsal", reason=reason))
-            save_evidence(cluster, self._folder, f"{EVIDENCE}/last-seen")
-        if not workloads:
-            found.untested.append(Concern(what="workloads", reason="the manifests hold none that could be created"))
-        return Rehearsal(
-            stacks=stacks,
-            backend=cluster.backend.name,
-            **found.each_once(),
-            watched=list(map(describe, deployed.running)),
-            edits=list(dict.fromkeys(cluster.edits)),
-            limits=list(LIMITS),
-            evidence=EVIDENCE,
+    def save_last_seen(cluster: Cluster) -> None:
+        save_evidence(cluster, folder, f"{EVIDENCE}/last-seen")
+        timeline.secrets |= cluster.secrets
+
+    real_node = any(stack.addons for stack in plan.stacks)
+    with closing(Control(prepared)) as control:
+        if parts.drills:
+            control.start()
+        with replay(prepared, real_node=real_node, progress=timeline.note, on_error=save_last_seen) as live:
+            timeline.secrets = live.cluster.secrets
+            stage = Stage(live.cluster, history, timeline, {key_of(obj): obj for obj in live.deployed.applied})
+            try:
+                _record_start(stage, live)
+                _steps(stage, plan, parts, control, folder)
+            except ComponentDied as error:
+                if error.gave_up and len(history.moments) > 1:
+                    history.failure = history.failure or str(error)
+                raise
+            finally:
+                history.edits = list(dict.fromkeys(live.cluster.edits))
+
+
+def _steps(stage: Stage, plan: Plan, parts: Parts, control: Control, folder: ResultsFolder) -> None:
+    cluster, history, change, first = stage.cluster, stage.history, plan.change, plan.stacks[0]
+    history.no_way_back = why_no_way_back(first, plan.stacks[-1])
+    as_deployed, exercises = dict(stage.held), drills_for(stage, change) if parts.drills else []
+    on_control = exercises and control.submit(lambda live: drill(live.cluster, live.deployed.applied, exercises))
+    settings, objects = settings_of(cluster), Graph(cluster.census().objects)
+    save_evidence(cluster, folder, f"{EVIDENCE}/before")
+
+    for stack in plan.stacks[1:]:
+        if not history.failure:
+            upgrade(stage, stack)
+    if history.failure:
+        control.dismiss()
+        save_evidence(cluster, folder, f"{EVIDENCE}/after")
+        if not history.no_way_back:
+            go_back(stage, first, Change(as_deployed, as_deployed), history.moments[0])
+        return
+    compare_settings(stage, settings, change.graphs[1], objects)
+    _apply_manifests(stage, change)
+    save_evidence(cluster, folder, f"{EVIDENCE}/after")
+    running = frozenset(name for name, seen in history.moments[-1].workloads.items() if seen.is_whole)
+
+    if on_control:
+        stage.timeline.add("trigger", f"{count(len(exercises), 'round')} of drills, here and on the control")
+        history.drills = Drills(
+            subject=drill(cluster, [*stage.held.values()], exercises, stage.timeline.note, patient=True),
+            names={str(key_of(obj)): label(obj) for obj in stage.workloads if str(key_of(obj)) != label(obj)},
+            changes_manifests=bool(change),
+            adds_demand=plan.adds_demand,
         )
+        history.drills.control = _from_control(stage, on_control.result)
+    if parts.drains:
+        drain_all(stage, plan.pools)
+    turns = _take_turns(stage, plan, control, running)
+    control.dismiss()
+    history.deprecations = applying.deprecations(stage)
 
-    def _upgrade(self, step: Stack, workloads: list[Obj]) -> bool:
-        cluster = self._cluster
-        self._timeline.add("trigger", "upgrading to " + ", ".join(f"{a} {b}" for a, b in step.versions.items()))
-        try:
-            cluster.upgrade_to(step)
-            self._timeline.add("trigger", "the new controllers have each reconciled a canary")
-            settle(cluster, workloads)
-        except (NotApplicable, NotWritten):
-            raise
-        except NoRest as error:  # harm that can be seen all the same still counts
-            self._restless = True
-            self._found.untested.append(Concern(what="the upgrade", reason=str(error)))
-        except GpureproError as error:
-            ours_died = isinstance(error, ComponentDied) and str(error).startswith(("etcd", "kwok", "the sandbox"))
-            if ours_died or (isinstance(error, ApiError) and not error.status):
-                raise  # the rehearsal broke, not the upgrade
-            self._found.failure = redacted(str(error), cluster.secrets)
-            self._timeline.add("symptom", f"the upgrade failed: {self._found.failure}")
-            return False
-        return True
+    if not history.no_way_back:
+        backwards = Change(dict(stage.held), as_deployed)
+        if backwards or step_name(cluster.stack, first):
+            turns.leave_only(running)
+            go_back(stage, first, backwards, stage.at_rest(FRESH))
+        else:
+            history.nothing_to_undo = True
 
-    def _inspect(self, before: Snapshot, deployed: Deployed) -> None:
-        """Records harm to what was there."""
-        cluster, found = self._cluster, self._found
-        if found.failure:  # a broken controller may keep it from ever resting
-            with suppress(NoRest):
-                settle(cluster, deployed.running, patience=HORIZON_SECONDS)
-        running = those_running(cluster, deployed.running)
-        vanished = before.vanished(cluster)
-        found.restarted, orphans = before.disturbed_pods(cluster, vanished)
-        found.deleted = list(dict.fromkeys([*vanished.values(), *orphans]))
-        halted = [each for each in deployed.running if each not in running and cluster.api.current(each)]
-        unwell = found.untested if self._restless else found.stuck
-        unwell += [self._not_running(each, "it ran before the upgrade, and now") for each in halted]
-        found.rejected += unserved_stored_versions(cluster, before)
-        found.warnings += [f"{each.what}: {each.reason}, so first: {each.command}" for each in cluster.manual_steps]
-        found.warnings += unmigrated_definitions(cluster)
-        found.warnings += [warning for addon in cluster.addons for warning in addon.warnings(cluster)]
-        configs = effective_configs(cluster)
-        found.changed_defaults = before.changed_defaults(configs)
-        silent = [name for name, config in before.configs.items() if bool(config) != bool(configs.get(name))]
-        found.warnings += [
-            f"{name} does not report its settings on both sides, so none were compared" for name in silent
-        ]
-        harm = f"{len(found.restarted)} pods restarted, {len(found.deleted)} objects deleted"
-        self._timeline.add("symptom" if found.restarted or found.deleted else "recovered", harm)
 
-    def _apply_changes(self, deployed: Deployed, afterwards: OwnManifests) -> None:
-        """What TO's manifests change goes over the live objects, as the user's own apply would."""
-        was = {identity(obj): obj for obj in [*deployed.applied, *(obj for obj, _ in deployed.refused)]}
-        changed = [obj for obj in afterwards.objects if was.get(identity(obj)) != obj]
-        if changed:
-            over = Deployed()
-            apply_surroundings(self._cluster, changed, over)
-            apply_all(self._cluster, [obj for obj in changed if is_workload(obj) and identity(obj) in was], over)
-            settle(self._cluster, deployed.running)
-            self._record(over, deployed)
-            self._timeline.add("trigger", f"applied {len(over.applied)} manifests that TO changes")
+def _record_start(stage: Stage, live: Replay) -> None:
+    history, deployed = stage.history, live.deployed
+    history.moments.append(before := stage.look("FROM"))
+    history.modelled += _stand_ins(deployed)
+    history.modelled += [note for addon in live.cluster.addons for note in addon.modelled(live.cluster)]
+    history.noted += [
+        each if each.listed is Listed.INERT else each.model_copy(update={"listed": Listed.UNTESTED})
+        for each in applying.refusals(deployed.refused, set(), "FROM itself", "")
+    ]
+    history.noted += [
+        Finding(listed=Listed.UNTESTED, what=each.what, reason=each.reason) for each in deployed.not_stored
+    ]
+    history.noted += applying.unattended(deployed.applied)
+    stage.served = {kind.group_kind for kind in stage.cluster.api.discovered()} | {key[:2] for key in stage.held}
+    whole = sum(seen.is_whole for seen in before.workloads.values())
+    stage.timeline.add("arrange", f"{whole} of {count(len(before.workloads), 'workload')} run")
 
-    def _try_afresh(self, deployed: Deployed, afterwards: OwnManifests) -> None:
-        """Frees the quota for what waited, then applies TO's manifests with no workload left in their way."""
-        cluster, found = self._cluster, self._found
-        idle = self._give_turns(deployed.running, deployed.waiting)
-        found.untested += [self._not_running(each, "it never ran") for each in idle]
-        cluster.delete(*idle)
 
-        known, ran = set(map(identity, deployed.applied)), set(map(identity, deployed.running))
-        never_taken, never_ran = {identity(obj) for obj, _ in deployed.refused}, set(map(identity, idle))
-        objects = afterwards.objects + ([] if afterwards.workloads else list(filter(is_workload, deployed.applied)))
-        objects, again = [obj for obj in objects if identity(obj) not in never_taken], Deployed()
-        apply_surroundings(cluster, objects, again)
+def _apply_manifests(stage: Stage, change: Change) -> None:
+    history = stage.history
+    stage.cluster.api.warnings.clear()
+    refused_today = {
+        key for key, obj in change.before.items() if key not in stage.held and change.after.get(key) == obj
+    }
+    unchanged = applying.refused_unchanged(stage, change)
+    if change:
+        stage.timeline.add("trigger", "replacing FROM's manifests by TO's")
+    done = applying.replace_manifests(stage, change)
+    refused = [(obj, error) for obj, error in (*done.refused, *unchanged) if key_of(obj) not in refused_today]
+    history.noted += applying.refusals(refused, stage.served, "TO", MANIFESTS)
+    history.noted += applying.unattended([*stage.held.values()])
+    history.modelled += _stand_ins(done)
+    if change or done.applied or len(history.moments) == 1:
+        history.moments.append(stage.at_rest(MANIFESTS, change.asked()))
+    if not any(moment.workloads for moment in history.moments):
+        history.noted.append(no_answer("workloads", "the manifests hold none that could be created"))
 
-        def created(workloads: list[Obj]) -> list[Obj]:
-            apply_all(cluster, workloads, again)
-            return [obj for obj in workloads if obj in again.applied]
 
-        # Those that ran go first, or another could take their quota.
-        fresh = list(filter(is_workload, objects))
-        first = created([obj for obj in fresh if identity(obj) in ran])
-        started = settle(cluster, first)
-        found.stuck += [self._not_running(obj, "a fresh copy does not start") for obj in first if obj not in started]
-        rest = created([obj for obj in fresh if identity(obj) not in ran])
-        if due := [obj for obj in rest if identity(obj) not in never_ran]:
-            for obj in self._give_turns(started, due):
-                if identity(obj) in known:
-                    found.stuck.append(self._not_running(obj, "a fresh copy does not start"))
-                else:
-                    found.untested.append(self._not_running(obj, "it never ran"))
-        self._record(again, deployed)
-        self._timeline.add("recovered", f"{len(started)} of {len(first)} fresh copies run")
+def _take_turns(stage: Stage, plan: Plan, control: Control, running: frozenset[str]) -> TakingTurns:
+    history, change = stage.history, plan.change
+    stage.timeline.add("trigger", "giving waiting work its turn, and then making fresh copies")
+    history.idle = change.idle
+    # A CronJob's next Job, and a workload whose change was refused, are now made as TO has them.
+    stage.held |= {key: obj for key, obj in change.after.items() if key in stage.held}
+    turns = TakingTurns(stage.cluster, [*stage.held.values()], change.idle)
+    waiting, fresh = turns.of_waiting_work(), turns.of_fresh_copies(running)
+    history.noted += applying.refusals(turns.refused, stage.served, "TO", FRESH)
 
-    def _record(self, by_to: Deployed, by_from: Deployed) -> None:
-        """What TO made of the manifests that it was given."""
-        found, known = self._found, set(map(identity, by_from.applied))
-        for (obj, error), concern in zip(by_to.refused, by_to.concerns("TO", self._cluster.secrets), strict=True):
-            foreign = isinstance(error, NotServed) and identity(obj) not in known
-            (found.untested if foreign else found.rejected).append(concern)
-        found.untested += _unattended([*by_from.applied, *by_to.applied])
-        found.modelled += _stand_ins(by_to)
+    def on_control(live: Replay) -> tuple[Turns, Turns]:
+        there = TakingTurns(live.cluster, live.deployed.applied, change.backwards().idle)
+        return there.of_waiting_work(), there.of_fresh_copies(running)
 
-    def _give_turns(self, running: list[Obj], waiting: list[Obj]) -> list[Obj]:
-        """Deletes those that run, so that those behind them can show that they would. Returns those that never do."""
-        while True:
-            self._cluster.delete(*running)
-            running = settle_after_freeing(self._cluster, waiting) if any(map(replicas, waiting)) else []
-            waiting = [each for each in waiting if each not in running]
-            if not running:
-                return waiting
-
-    def _check_addon_kinds(self, served_before: set[Kind]) -> None:
-        """An add-on's own objects that `kubectl apply` would refuse, and that were left out here."""
-        once_served = {(kind.group, kind.kind) for kind in served_before}
-        for addon in self._cluster.addons:
-            for obj in addon.unserved(self._cluster):
-                reason = f"of {addon.name}'s manifests; nothing here serves {obj['apiVersion']} {obj['kind']}"
-                dropped = (Kind.of(obj).group, obj["kind"]) in once_served
-                (self._found.rejected if dropped else self._found.untested).append(
-                    Concern(what=describe(obj), reason=reason)
-                )
-
-    def _not_running(self, workload: Obj, lead: str) -> Concern:
-        reason = redacted(why_not_running(self._cluster, workload), self._cluster.secrets)
-        return Concern(what=describe(workload), reason=f"{lead}: {reason}")
+    if (waiting.never.keys() | fresh.never.keys()) & history.moments[0].workloads.keys():
+        stage.timeline.note("some work does not start, so it is tried on the control")
+        if answer := _from_control(stage, control.submit(on_control).result):
+            history.control_waiting, history.control_fresh = answer
+    history.waiting, history.fresh = waiting, fresh
+    return turns
 
 
 def _stand_ins(deployed: Deployed) -> list[str]:
     return [f"{each} is an empty stand-in" for each in deployed.supplied]
 
 
-def _unattended(applied: list[Obj]) -> list[Concern]:
-    own_kinds = {(crd["spec"]["group"], crd["spec"]["names"]["kind"]) for crd in applied if crd["kind"] == CRD.kind}
-    return [
-        Concern(what=describe(obj), reason="it was stored, but its operator does not run here")
-        for obj in applied
-        if (Kind.of(obj).group, obj["kind"]) in own_kinds
-    ]
+def _from_control(stage: Stage, result: Callable[[], Result]) -> Result | None:
+    try:
+        return result()
+    except GpureproError as error:
+        stage.history.noted.append(no_answer("the control", str(error)))
+        return None

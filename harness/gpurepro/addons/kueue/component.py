@@ -64,6 +64,7 @@ ADDON = Component(
     install=Ref("gpurepro.addons.kueue.install:INSTALLER"),
     messages=Ref("gpurepro.addons.kueue.messages:MESSAGES"),
     causes=Ref("gpurepro.addons.kueue.causes:CAUSES"),
+    upgrade=Ref("gpurepro.addons.kueue.upgrade:HOOKS"),
     replay=Ref("gpurepro.addons.kueue.replay:HOOKS"),
     operations=Ref("gpurepro.addons.kueue.operations:HOOKS"),
     capture=Ref("gpurepro.addons.kueue.capture.hooks:CAPTURE"),

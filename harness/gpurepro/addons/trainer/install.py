@@ -75,7 +75,7 @@ class Trainer(Controller):
         job["spec"]["suspend"] = True
         return Canary([runtime, job], suspended_canary(cluster, job).reconciled)
 
-    def samples(self, cluster: ClusterAccess) -> list[Obj]:
+    def samples(self) -> list[Obj]:
         """With a runtime of its own, since a chart brings none unless it is asked to."""
         runtime = training_runtime("sample-trainjob")
         return [runtime, train_job("sample-trainjob", runtime=runtime, gpus=1)]

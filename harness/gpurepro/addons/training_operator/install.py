@@ -40,7 +40,7 @@ class TrainingOperator(Controller):
             job["spec"]["runPolicy"] = {"suspend": True}
         return suspended_canary(cluster, *jobs)
 
-    def samples(self, cluster: ClusterAccess) -> list[Obj]:
+    def samples(self) -> list[Obj]:
         """The other kinds come and go between releases, which harms only those who use them."""
         return [training_job(PYTORCH, "sample-pytorchjob", gpus=1)]
 

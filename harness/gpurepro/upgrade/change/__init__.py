@@ -1,0 +1,1 @@
+"""What TO changes, judged from the files before any cluster starts."""

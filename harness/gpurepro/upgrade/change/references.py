@@ -1,0 +1,119 @@
+"""What TO's workloads name, and nothing defines. It is judged from objects: kwok runs a pod that lacks a ConfigMap."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gpurepro.addons.registry import known_kinds
+from gpurepro.install.upgrade_hooks import UpgradeHooks
+from gpurepro.model import Graph, Key, Kind, kinds
+from gpurepro.model.fields import items, mapping, word
+from gpurepro.objects import Obj
+from gpurepro.replay.loading import pod_sets_of
+from gpurepro.upgrade.change.manifests import Change, Unmet
+from gpurepro.upgrade.findings import Listed
+from gpurepro.upgrade.names import key_of
+
+_ALWAYS_THERE = {
+    ("ServiceAccount", "default"),
+    ("ConfigMap", "kube-root-ca.crt"),
+    ("PriorityClass", "system-cluster-critical"),
+    ("PriorityClass", "system-node-critical"),
+}
+_SECRET_MAKERS = {"ExternalSecret": ("target", "name"), "Certificate": ("secretName",), "SealedSecret": ("name",)}
+_READ_BY_THE_KUBELET = (kinds.SECRET.kind, kinds.CONFIG_MAP.kind)
+
+
+class _Reference(NamedTuple):
+    target: Key
+    entry: str = ""
+    """A key of a ConfigMap or Secret."""
+
+    def __str__(self) -> str:
+        return f"the key {self.entry} of {self.target}" if self.entry else str(self.target)
+
+    @property
+    def role(self) -> tuple[str, bool]:
+        return self.target.kind, bool(self.entry)
+
+
+def unmet_references(change: Change, hooks: Sequence[UpgradeHooks]) -> Iterator[Unmet]:
+    before, after = change.graphs
+    defined_before, defined = _defined_in(before), _defined_in(after)
+    made = _made_elsewhere(after)
+    defined_before |= set(map(_Reference, _made_elsewhere(before)))
+    named_before = {Key.of(obj): _references(obj, before, hooks) for obj in filter(known_kinds().is_workload, before)}
+    elsewhere = set[_Reference]().union(*named_before.values()) - defined_before
+    for workload in filter(known_kinds().is_workload, after):
+        key, named = Key.of(workload), _references(workload, after, hooks)
+        for each in sorted(named - defined - elsewhere):
+            if each.target in made or (each.entry and _Reference(each.target) not in defined):
+                continue
+            dropped = (named_before.get(key, set()) - named) & defined_before
+            replaced = sorted(old for old in dropped if old.role == each.role)
+            if each in defined_before:
+                yield Unmet(key, Listed.STUCK, f"it needs {each}, which TO no longer holds")
+            elif replaced:
+                reason = f"it names {each} in place of {replaced[0]}, and nothing defines it{_nearest(each, defined)}"
+                yield Unmet(key, Listed.STUCK, reason)
+            elif key in named_before:
+                reason = f"it now names {each}, which the manifests do not define{_nearest(each, defined)}"
+                yield Unmet(key, Listed.UNTESTED, reason, stops_pods=each.target.kind not in _READ_BY_THE_KUBELET)
+
+
+def _nearest(reference: _Reference, defined: set[_Reference]) -> str:
+    alike = {each.entry or each.target.name for each in defined if each.role == reference.role}
+    nearest = difflib.get_close_matches(reference.entry or reference.target.name, sorted(alike), n=1, cutoff=0.8)
+    return f" (the nearest is {nearest[0]})" if nearest else ""
+
+
+def _defined_in(manifests: Graph) -> set[_Reference]:
+    found = set()
+    for obj in manifests:
+        key = Key.of(obj)
+        entries = [entry for part in ("data", "stringData", "binaryData") for entry in mapping(obj, part)]
+        found |= {_Reference(key, str(entry)) for entry in ("", *entries)}
+    return found
+
+
+def _made_elsewhere(manifests: Graph) -> set[Key]:
+    """Secrets that an operator makes from these manifests. What they will hold is not known."""
+    return {
+        Key("", kinds.SECRET.kind, key.namespace or "default", word(obj, "spec", *path) or key.name)
+        for obj in manifests
+        if (path := _SECRET_MAKERS.get(obj["kind"])) and (key := Key.of(obj))
+    }
+
+
+def _references(workload: Obj, manifests: Graph, hooks: Sequence[UpgradeHooks]) -> set[_Reference]:
+    named = [(kind, name, "") for each in hooks for kind, name in each.references(workload)]
+    named += [each for pod_set in pod_sets_of(workload, manifests) for each in _in_pod(pod_set.spec)]
+    own_claims = {word(each, "metadata", "name") for each in items(workload, "spec", "volumeClaimTemplates")}
+    return {
+        _Reference(key_of(kind.new(name, Key.of(workload).namespace)), entry)
+        for kind, name, entry in named
+        if name and (kind.kind, name) not in _ALWAYS_THERE and not (kind == kinds.CLAIM and name in own_claims)
+    }
+
+
+def _in_pod(spec: Obj) -> Iterator[tuple[Kind, str, str]]:
+    yield kinds.SERVICE_ACCOUNT, word(spec, "serviceAccountName") or word(spec, "serviceAccount"), ""
+    yield kinds.RUNTIME_CLASS, word(spec, "runtimeClassName"), ""
+    yield kinds.PRIORITY_CLASS, word(spec, "priorityClassName"), ""
+    for claim in items(spec, "resourceClaims"):
+        yield kinds.RESOURCE_CLAIM, word(claim, "resourceClaimName"), ""
+        yield kinds.RESOURCE_CLAIM_TEMPLATE, word(claim, "resourceClaimTemplateName"), ""
+    sources = [(kinds.SECRET, each) for each in items(spec, "imagePullSecrets")]
+    for volume in items(spec, "volumes"):
+        yield kinds.CLAIM, word(volume, "persistentVolumeClaim", "claimName"), ""
+        for each in (volume, *items(volume, "projected", "sources")):
+            sources += [(kinds.SECRET, mapping(each, "secret")), (kinds.CONFIG_MAP, mapping(each, "configMap"))]
+    for container in (*items(spec, "containers"), *items(spec, "initContainers")):
+        for kind, field in ((kinds.SECRET, "secret"), (kinds.CONFIG_MAP, "configMap")):
+            sources += [(kind, mapping(each, "valueFrom", f"{field}KeyRef")) for each in items(container, "env")]
+            sources += [(kind, mapping(each, f"{field}Ref")) for each in items(container, "envFrom")]
+    for kind, source in sources:
+        if source.get("optional") is not True:
+            name = word(source, "name") or word(source, "secretName")
+            entries = {"", *(word(each, "key") for each in (source, *items(source, "items")))}
+            yield from ((kind, name, entry) for entry in entries)

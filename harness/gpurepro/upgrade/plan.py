@@ -1,0 +1,149 @@
+"""All that is settled before a cluster starts: what changes, on which nodes, and what the files alone show."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpurepro.addons.registry import hooks, known_kinds
+from gpurepro.artifacts import Artifacts
+from gpurepro.backends.devices import with_dra
+from gpurepro.backends.nodes import DEFAULT_POOLS
+from gpurepro.causes.amounts import pod_requests, times
+from gpurepro.model import Graph, Kind
+from gpurepro.model.fields import mapping
+from gpurepro.model.kinds import NAMESPACE
+from gpurepro.objects import Obj, merged, name_of
+from gpurepro.replay import OwnManifests, load_manifests
+from gpurepro.replay.loading import pod_sets_of
+from gpurepro.replay.samples import sample_objects
+from gpurepro.replay.size import check_size
+from gpurepro.replay.supplies import namespace_labels
+from gpurepro.results.rehearsal import Action, ManifestChange
+from gpurepro.stack import NodePool, Stack
+from gpurepro.text import count
+from gpurepro.upgrade.change import settings
+from gpurepro.upgrade.change.manifests import Change
+from gpurepro.upgrade.change.nodes import derived_pools, nodes_in, pools_for
+from gpurepro.upgrade.change.references import unmet_references
+from gpurepro.upgrade.change.selectors import unmet_placements, unmet_services
+from gpurepro.upgrade.findings import Finding, Listed
+from gpurepro.upgrade.names import key_of, label
+from gpurepro.upgrade.route import Stop, pools_along
+
+MANIFESTS = "manifests"
+
+
+@dataclass(frozen=True)
+class Plan:
+    stacks: list[Stack]
+    """FROM, each STEP and TO, all with the same nodes."""
+    today: OwnManifests
+    change: Change
+    """What is applied. It leaves out changes that could only be tried by mending TO."""
+    changed_manifests: list[ManifestChange]
+    secrets: frozenset[str]
+    has_own_nodes: bool
+    findings: list[Finding]
+    modelled: list[str]
+    advice: Sequence[Action] = ()
+
+    @property
+    def pools(self) -> tuple[NodePool, ...]:
+        return self.stacks[0].nodes or ()
+
+    @property
+    def adds_demand(self) -> bool:
+        before, after = map(_demand, self.change.graphs)
+        return bool(after - before)
+
+
+def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan:
+    """Raises BadInput, and needs no add-on's release."""
+    first, last, pools = route[0].stack, route[-1].stack, pools_along(route)
+    today = load_manifests(first.manifests or last.manifests, artifacts)
+    afterwards = load_manifests(last.manifests, artifacts) if last.manifests and first.manifests else today
+    modelled = [*today.modelled, *afterwards.modelled]
+    if not (first.manifests or last.manifests):
+        today.objects += sample_objects(first)
+        modelled.append("The stack has no manifests, so sample workloads stand in for yours")
+    elif today.workloads and not afterwards.workloads:
+        modelled.append("TO's manifests hold no workload, so FROM's are kept")
+    if not any(map(settings.is_captured, first.manifests)):
+        today, afterwards = _labelled_elsewhere(today, afterwards, modelled)
+    change = Change.between(today.objects, afterwards.objects, prune=prune)
+    for side in (change.before, change.after):
+        check_size(list(side.values()), pools or ())
+
+    derives = pools is None and bool(first.manifests or last.manifests)
+    from_pools = derived_pools(first, today.objects) if derives else DEFAULT_POOLS if pools is None else pools
+    unmet = [
+        *unmet_references(change, [*hooks("upgrade", last.addons).values()]),
+        *unmet_placements(change, nodes_in(from_pools, first), derived=derives),
+    ]
+    held_back = {each.key for each in unmet if each.listed is Listed.UNTESTED and each.stops_pods}
+    nodes = pools_for(first, change, {each.key for each in unmet if each.stops_pods}) if derives else from_pools
+    if derives:
+        total = count(sum(pool.count for pool in nodes), "node")
+        modelled.append(f"{total} derived from FROM's selectors and requests, and from those of workloads new in TO")
+    modelled += [f"{key} was left as FROM has it, as TO's form of it cannot run here" for key in sorted(held_back)]
+    findings = [
+        Finding(listed=each.listed, what=label(change.after[each.key]), reason=each.reason, step=MANIFESTS)
+        for each in (*unmet, *unmet_services(change))
+    ]
+    findings += [
+        Finding(listed=Listed.UNTESTED, what=each.what, reason=each.reason)
+        for each in (*today.left_out, *afterwards.left_out)
+    ]
+    return Plan(
+        stacks=[with_dra(stop.stack.model_copy(update={"nodes": nodes})) for stop in route],
+        today=today,
+        change=change.without_changes_to(held_back),
+        changed_manifests=change.listed(),
+        secrets=frozenset(today.secrets | afterwards.secrets),
+        has_own_nodes=pools is not None,
+        findings=findings,
+        modelled=modelled,
+    )
+
+
+def with_releases(plan: Plan, exact: Sequence[Stack], artifacts: Artifacts, scratch: Path) -> Plan:
+    """`exact` are its stacks once they are fetched. `scratch` has to last for as long as the plan does."""
+    first = exact[0]
+    moved = [settings.moved_with_release(first, stack, artifacts, scratch) for stack in exact[1:]]
+    stacks = [first, *(stack for stack, _ in moved)]
+    nodes = nodes_in(plan.pools, first) if plan.has_own_nodes else None
+    hidden = [each for stack in stacks[1:] for each in settings.hidden_settings(first, stack, artifacts, nodes)]
+    return replace(
+        plan,
+        stacks=stacks,
+        findings=[*hidden, *plan.findings],
+        modelled=[*plan.modelled, *(note for _, notes in moved for note in notes)],
+        advice=list(settings.values_ignored(stacks[-1], artifacts)),
+    )
+
+
+def _labelled_elsewhere(
+    today: OwnManifests, afterwards: OwnManifests, modelled: list[str]
+) -> tuple[OwnManifests, OwnManifests]:
+    """A namespace that FROM selects by a label which its manifest lacks must get that label some other way."""
+    graph, lacking = today.graph, {}
+    for namespace in graph.of_kind(NAMESPACE):
+        own = mapping(namespace, "metadata", "labels")
+        if labels := {k: v for k, v in namespace_labels(name_of(namespace), graph).items() if k not in own}:
+            lacking[key_of(namespace)] = {"metadata": {"labels": labels}}
+            modelled.append(f"{label(namespace)} is given the labels that select it: {', '.join(labels)}")
+
+    def labelled(obj: Obj) -> Obj:
+        return merged(lacking.get(key_of(obj), {}), obj) if Kind.of(obj) == NAMESPACE else obj
+
+    before, after = (replace(own, objects=[*map(labelled, own.objects)]) for own in (today, afterwards))
+    return before, after
+
+
+def _demand(manifests: Graph) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for workload in filter(known_kinds().is_workload, manifests):
+        for each in pod_sets_of(workload, manifests):
+            total.update(times(pod_requests(each.spec), each.count) + Counter(pods=each.count))
+    return total

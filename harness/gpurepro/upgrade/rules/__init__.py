@@ -1,0 +1,1 @@
+"""Rules that read a history, need no cluster, and know no particular bug."""

@@ -1,0 +1,118 @@
+"""The drills' findings. Only what is worse than on the control is harm."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from gpurepro import experiment
+from gpurepro.experiment import Harm, History, Outcome, Setback, Violation, violations, worse
+from gpurepro.experiment.history import PLACED, Round
+from gpurepro.model.operations import Fit, Step
+from gpurepro.upgrade.findings import Finding, Listed, no_answer
+from gpurepro.upgrade.history import Drills, Moment
+
+STEP = "drills"
+_ASKING_FOR_MORE = ("scale-up", "submit-copy", "unsuspend")
+
+
+def operations(drills: Drills) -> dict[str, int]:
+    acts = drills.subject.history.acts
+    return dict(Counter(act.step.operation for act in acts if act.outcome is Outcome.DONE and not act.undoes))
+
+
+def effects(drills: Drills, before: Moment) -> Iterator[Finding]:
+    subject, control = drills.subject.history, drills.control.history if drills.control else History()
+    for side, run in (("the upgraded cluster", drills.subject), ("the control", drills.control)):
+        left_out = [f"it did not get to {'; '.join(run.left_out)}"] if run and run.left_out else []
+        for reason in [*run.history.untested, *left_out] if run else ():
+            yield no_answer(f"the drills on {side}", reason)
+    today = violations(control)
+    found = violations(subject)
+    for each in found:
+        yield _finding(drills, each.object, each.steps, each.seen, _standing(each, today, control), each.rule)
+    began_alike = bool(control.rounds) and all(
+        bool(view.count(*PLACED)) == bool(seen.placed)
+        for key, view in control.rounds[0].moments[0].snapshot.workloads.items()
+        if (seen := before.workloads.get(drills.names.get(key, key)))
+    )
+    broken = {each.object for each in found if _standing(each, today, control) is Listed.REGRESSED}
+    for setback in worse(subject, control):
+        if setback.object not in broken and (listed := _weight(setback, drills, control, began_alike=began_alike)):
+            both = f"{setback.seen}; on FROM, {setback.control}"
+            yield _finding(drills, setback.object, setback.steps, both, listed)
+
+
+def _finding(drills: Drills, key: str, steps: Sequence[Step], seen: str, listed: Listed, rule: str = "") -> Finding:
+    """Drills on several workloads share their steps, and only this one's are told."""
+    done = tuple(map(str, [step for step in steps if step.target == key] or steps))
+    reason = f"after {', '.join(done)}: {seen}" if done else seen
+    finding = partial(Finding, what=drills.names.get(key, key), step=STEP, rule=rule, operations=done)
+    return finding(
+        listed=listed, reason=f"{reason}; the control gave no answer" if listed is Listed.UNTESTED else reason
+    )
+
+
+def _standing(found: Violation, today: list[Violation], control: History) -> Listed:
+    if any(
+        (each.rule, each.aspect) == (found.rule, found.aspect)
+        and (each.object == found.object or (each.shape and each.shape == found.shape))
+        for each in today
+    ):
+        return Listed.EXISTING
+    if found.is_early and not any(moment.early for moment in _moments_after(control, found.steps)):
+        return Listed.WARNINGS  # under load, the control was looked at only after the timer
+    twin = _round_with(control, found.steps)
+    skipped = twin and any(
+        act.step.target == found.object and act.step in found.steps and act.outcome is Outcome.SKIPPED
+        for act in twin.acts_until(len(twin.moments))
+    )
+    return Listed.REGRESSED if twin and not skipped else Listed.UNTESTED
+
+
+def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: bool) -> Listed | None:
+    """None for a race: two clusters pack their nodes differently, and may admit different work first."""
+    if setback.kind is not Harm.WAITING or not setback.for_room or _preempts(control, setback):
+        return Listed.REGRESSED
+    own = [step for step in setback.steps if step.target == setback.object]
+    if drills.adds_demand or (drills.changes_manifests and any(step.operation in _ASKING_FOR_MORE for step in own)):
+        return Listed.NO_ROOM
+    return Listed.REGRESSED if began_alike and _is_held_by_its_queue(drills.subject.history, setback) else None
+
+
+def _preempts(control: History, setback: Setback) -> bool:
+    """On the control it takes the room from work that no step touched, so it is not room that it lacks."""
+    if not (twin := _round_with(control, setback.steps)) or not (at := _index_of(twin, setback.steps)):
+        return False
+    earlier, later = twin.moments[at - 1].snapshot.workloads, twin.moments[at].snapshot.workloads
+    touched = {key for act in twin.moments[at].acts for key in act.touched}
+    return any(
+        key not in touched and later[key].uid == was.uid and later[key].count(*PLACED) < was.count(*PLACED)
+        for key, was in earlier.items()
+        if key in later
+    )
+
+
+def _is_held_by_its_queue(subject: History, setback: Setback) -> bool:
+    return any(
+        entry.fit is Fit.NO_ROOM
+        for moment in _moments_after(subject, setback.steps)
+        for key, view in moment.snapshot.workloads.items()
+        if setback.object in (key, view.copy_of)
+        for entry in view.waiting_entries
+    )
+
+
+def _moments_after(history: History, steps: tuple[Step, ...]) -> list[experiment.history.Moment]:
+    return [each.moments[_index_of(each, steps)] for each in filter(None, [_round_with(history, steps)])]
+
+
+def _round_with(history: History, steps: tuple[Step, ...]) -> Round | None:
+    """One that came to rest after just those steps."""
+    for each in history.rounds:
+        if any(each.steps_until(index) == steps and not moment.trouble for index, moment in enumerate(each.moments)):
+            return each
+    return None
+
+
+def _index_of(round_: Round, steps: tuple[Step, ...]) -> int:
+    return next(index for index in range(len(round_.moments)) if round_.steps_until(index) == steps)
