@@ -6,7 +6,7 @@ import os
 import platform
 from pathlib import Path
 
-from bench import clusters, diagnosis, growth
+from bench import clusters, diagnosis, growth, rehearsals
 from bench.measuring import Figure
 
 PARTS = {
@@ -15,6 +15,8 @@ PARTS = {
     "list": diagnosis.listing,
     "start": clusters.starting,
     "scale": clusters.scaling,
+    "rehearsal": rehearsals.of_the_example,
+    "rehearsal-scale": rehearsals.of_a_fleet,
     "catalogue": clusters.catalogue,
 }
 

@@ -72,7 +72,7 @@ def catalogue() -> Iterator[Figure]:
         (folder / "to.yaml").write_text("kubernetes: 1.34.3\naddons: {kueue: 0.19.1, lws: 0.10.0}\n")
         timed(*GPUREPRO, "cache", "fetch", "--stack", folder / "from.yaml", accept=(0, 3))
         rehearsal = timed(
-            *GPUREPRO, "upgrade", folder / "from.yaml", folder / "to.yaml", "--out", folder / "upgrade"
+            *GPUREPRO, "upgrade", folder / "from.yaml", folder / "to.yaml", "--out", folder / "upgrade", accept=(0, 1)
         ).seconds
         yield Figure("a rehearsal of Kubernetes, Kueue and LWS, with scenarios", rehearsal, "s")
         yield Figure("the rehearsal against the catalogue", rehearsal / whole, "times", 1)
