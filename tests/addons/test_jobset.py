@@ -7,6 +7,7 @@ from gpurepro.addons.jobset.component import JOB_SET
 from gpurepro.addons.jobset.install import INSTALLER
 from gpurepro.model import Graph, State
 from gpurepro.objects import dig, merged
+from gpurepro.versions import Version
 
 
 def with_status(obj, *conditions, **by_name):
@@ -56,3 +57,8 @@ def test_its_pods_are_those_of_the_jobs_that_are_left_and_restart_together():
 def test_rest_awaits_its_time_to_live():
     lasting = merged(TWO, {"spec": {"ttlSecondsAfterFinished": 5}})
     assert [timer.due for timer in INSTALLER.timers([lasting, with_status(lasting, "Completed")])] == [65]
+
+
+@pytest.mark.parametrize(("kubernetes", "release"), [("1.31.4", "0.10.1"), ("1.32", "0.12.0")])
+def test_a_guess_is_a_release_whose_crd_that_kubernetes_takes(kubernetes, release):
+    assert INSTALLER.release_on(Version.parse(kubernetes), INSTALLER.default_release) == release

@@ -30,7 +30,8 @@ def installations_in(inventory: Inventory, rules: Rulebook) -> dict[str, Install
     wanted = [name for name, each in components.items() if _is_shown(each, rules.by_name[name], inventory)]
     for name in wanted:  # it grows
         if installer := _installer(name, inventory):
-            default = default_stack().versions.get(name) or installer.default_release or ""
+            usual = default_stack().versions.get(name) or installer.default_release or ""
+            default = installer.release_on(Version.parse(found[KUBERNETES].version), usual)
             if _can_install(installer, installation := _version_of(name, default, inventory), inventory):
                 found[name], version = installation, Version.parse(installation.version)
                 needed = {each.component for each in installer.requires if version.within(each.when)}

@@ -104,6 +104,11 @@ class Installer(ABC):
     def kubernetes_range(self, version: Version) -> str:
         return ",".join(needed for versions, needed in self.kubernetes.items() if version.within(versions))
 
+    def release_on(self, kubernetes: Version, usual: str) -> str:
+        """For a guess: the usual release, or an older one where that cannot run."""
+        fits = not usual or kubernetes.within(self.kubernetes_range(Version.parse(usual)))
+        return usual if fits else self.older_release or usual
+
     @abstractmethod
     def needs(self, spec: AddonSpec, *, programs: bool) -> list[Need]:
         """`programs` is false where the node pulls images itself."""
@@ -118,7 +123,7 @@ class Installer(ABC):
         """Each reason why this release cannot work with the rest of the stack."""
         version, kubernetes = stack.version(self.name), stack.version(KUBERNETES)
         if not kubernetes.within(needed := self.kubernetes_range(version)):
-            yield f"{self.name} {version} needs Kubernetes {needed}"
+            yield f"{self.name} {version} needs Kubernetes {needed}, and the stack has {kubernetes}"
         for each in self.requires:
             has = stack.version(each.component) if each.component in stack.addons else None
             if version.within(each.when) and not (has and has.within(each.versions)):

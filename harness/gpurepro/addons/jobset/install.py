@@ -1,6 +1,7 @@
 """Installing JobSet."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 from gpurepro.addons.jobset.builders import KIND, job_set
 from gpurepro.addons.jobset.component import ADDON
@@ -15,7 +16,8 @@ from gpurepro.objects import Obj, dig
 
 
 class JobSet(Controller):
-    default_release = "0.12.0"
+    kubernetes: ClassVar = {">=0.11": ">=1.32"}  # before, a rule of its CRD cannot name a field `namespace`
+    default_release, older_release = "0.12.0", "0.10.1"
     project = Project(
         github="kubernetes-sigs/jobset",
         module="sigs.k8s.io/jobset",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 from gpurepro.addons.jobset.builders import KIND as JOB_SET
 from gpurepro.addons.trainer.builders import TRAIN_JOB, train_job, training_runtime
@@ -30,7 +31,8 @@ _STARTED_THROUGH = (
 
 
 class Trainer(Controller):
-    default_release = "2.2.1"
+    kubernetes: ClassVar = {">=2.2": ">=1.32"}  # its runtimes' CRDs hold JobSet's schema, and so its floor
+    default_release, older_release = "2.2.1", "2.1.0"
     requires = (
         Requirement("jobset", ">=0.8", because="it runs each TrainJob as a JobSet", when="<2.1"),
         Requirement("jobset", ">=0.9", because="its runtimes' Jobs depend on several others", when=">=2.1,<2.2"),
