@@ -51,6 +51,13 @@ GRAMMARS = (
         "Service",
     ),
     Message(
+        "TLS handshake error",
+        r"TLS handshake error from \S{1,60} remote error: tls: (?:bad certificate|unknown certificate|expired)",
+        _CERTIFICATE,
+        "A client does not trust this server's certificate.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
         "no matches for kind",
         rf"no matches for kind {Q}(?P<kind>{_KIND}){Q} in (?:version|group)s? \[?{Q}(?P<version>{KEY})",
         advice.NOT_SERVED,
@@ -80,6 +87,18 @@ GRAMMARS = (
         rf"unable to retrieve the complete list of server APIs: (?P<version>{KEY}): (?:no matches|the server)",
         advice.NOT_SERVED,
         "The cluster does not serve {version}.",
+    ),
+    Message(
+        "version",
+        r"request to convert CR from an invalid group/version|no kind \"\w{1,63}\" is registered for version",
+        advice.NOT_SERVED,
+        "It is written or stored in a version that is not served.",
+    ),
+    Message(
+        "404 page not found",
+        r"ApiException\W{1,3}404\).{0,1000}?404 page not found",
+        advice.NOT_SERVED,
+        "The cluster does not serve the kind or version that the client asks for.",
     ),
     _missing("no PriorityClass", rf"no PriorityClass with name {_NAMED} was found", "PriorityClass"),
     _missing("not found", rf"PriorityClass\.scheduling\.k8s\.io {_NAMED} not found", "PriorityClass"),
@@ -142,6 +161,18 @@ GRAMMARS = (
         "Two PodDisruptionBudgets select its pod, so it cannot be evicted.",
     ),
     Message(
+        "object is being deleted",
+        r"object is being deleted: \S{1,320} \S{1,255} already exists",
+        advice.FINALIZER,
+        "The deletion of an earlier object of its name has not ended.",
+    ),
+    Message(
+        "definition is terminating",
+        r"not allowed while custom resource definition is terminating",
+        advice.FINALIZER,
+        "Its kind's CRD is being deleted, and waits for the finalizers of its objects.",
+    ),
+    Message(
         "must be no more than",
         rf"(?P<field>{_FIELD}): Invalid value: \S{{1,400}} must be no more than (?P<most>\d{{1,6}}) (?:char|bytes)",
         replace(
@@ -160,6 +191,14 @@ GRAMMARS = (
         r"Forbidden: (?:updates to statefulset spec for fields other than|pod updates may not change fields)",
         _IMMUTABLE,
         "The API server refuses it: a field that was changed cannot be.",
+    ),
+    Message(
+        "must be less than or equal to",
+        rf"requests: Invalid value: \S{{1,40}} must be less than or equal to (?P<short>{KEY}) limit",
+        replace(
+            advice.REJECTED, unsettled="whether the limit is its own, or a LimitRange's default", ask=advice.LIMITS.ask
+        ),
+        "The API server refuses it: its request of {short} is above its limit.",
     ),
     Message(
         "denied the request",
@@ -230,6 +269,14 @@ GRAMMARS = (
         r"|Error from server(?: \((?:BadRequest|Invalid|Forbidden)\))?: error when (?:creating|applying patch)",
         advice.REJECTED,
         "The API server refuses it.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
+        "is forbidden",
+        r"(?:\b[a-z]{3,63}s(?:\.[a-z0-9.-]{1,100})? \"[\w.-]{0,253}\"|\b[a-z]{3,63}s\.[a-z0-9.-]{1,100}) is forbidden"
+        r"(?!: User \S{1,320} cannot (?:get|list|watch) )",
+        advice.REJECTED,
+        "The API server forbids it.",
         weight=Weight.SYMPTOM,
     ),
     Message(

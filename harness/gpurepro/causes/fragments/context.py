@@ -37,6 +37,9 @@ def refined(ticket: Ticket, reading: Reading) -> Reading:
         devices = [each for each in reading.resources if "/" in each]
         others = (rule(ticket, reading, each) for rule in (_not_advertised, _in_pieces) for each in devices)
         other = next(filter(None, others), None) or ticket.once(surges).get(reading.about.name)
+    elif reading.cause is Cause.REJECTED and reading.resources and (ranges := ticket.of_kind("LimitRange")):
+        summary = f"Its request of {reading.resources[0]} is above its limit, which a LimitRange sets by default."
+        other = advice.LIMITS.reading(summary, cite(ranges[0], "is shown"), is_guess=True)
     elif reading.cause is Cause.QUOTA_IN_USE:
         other = ticket.once(surges).get("")
     if not other:

@@ -7,6 +7,27 @@ from gpurepro.causes.words import Cause
 
 GRAMMARS = (
     Message(
+        "reat",
+        rf"FailedCreate(?:Pod)?: Error creating: |[cC]reate Pod {NAME} in StatefulSet {NAME} failed error: ",
+        advice.REJECTED,
+        "Its controller cannot create its pods.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
+        "global timeout reached",
+        r"error when evicting pods?[/ ]\S{1,256}(?: -n \S{1,66})? global timeout reached",
+        advice.BUDGET,
+        "A drain tried to evict its pod until it ran out of time.",
+        is_guess=True,
+    ),
+    Message(
+        "global timeout reached",
+        r"error when waiting for pod \S{1,256} (?:in namespace \S{1,66} to terminate|terminating): global timeout",
+        advice.FINALIZER,
+        "A drain evicted its pod, which then did not go.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
         "progress",
         rf"deployment {Q}{NAME}{Q} exceeded its progress deadline|ReplicaSet {Q}{NAME}{Q} has timed out progressing",
         advice.ROLLOUT,
@@ -49,6 +70,25 @@ GRAMMARS = (
         r"failed to wait for \S{1,100} caches to sync",
         advice.CONTROLLER,
         "A controller exits, since it cannot list one of the kinds that it watches.",
+    ),
+    *(
+        Message(
+            phrase,
+            rf"(?:setup |\"){phrase}(?:\"| \{{)",
+            advice.CONTROLLER,
+            "A controller exits as it starts.",
+            instead_of=Cause.REJECTED,
+        )
+        for phrase in (
+            *("problem running manager", "Could not run manager", "unable to start manager", "Unable to start manager"),
+            *("Unable to load the configuration", "Unable to validate the configuration"),
+        )
+    ),
+    Message(
+        "failed to renew lease",
+        rf"failed to renew lease {NAME}/{NAME}: ",
+        advice.CONTROLLER,
+        "A controller exits, since it could not renew its lease.",
     ),
     Message(
         "leader",

@@ -55,7 +55,7 @@ class Advice:
 
 @dataclass(frozen=True)
 class Message:
-    """One format string of a program. The pattern's named groups fill in the summary."""
+    """One format string of a program. The pattern's named groups fill in the summary, and `short` names a resource."""
 
     phrase: str
     pattern: str
@@ -73,8 +73,9 @@ class Message:
             groups = match.groupdict("")
             summary = " ".join(self.summary.format_map(groups).split()).replace(" .", ".")
             where = Subject(self.where, name=groups["name"]) if self.where and groups["name"] else None
+            short = (groups["short"],) if "short" in groups else ()
             reading = self.advice.reading(summary, quotation(match), weight=self.weight, is_guess=self.is_guess)
-            yield replace(reading, where=where, instead_of=self.instead_of)
+            yield replace(reading, where=where, instead_of=self.instead_of, resources=short)
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:

@@ -68,14 +68,14 @@ GRAMMARS = (
     ),
     Message(
         "secret",
-        rf"(?<![\w.])secret \"(?P<name>{NAME})\" not found",
+        rf"(?<![\w.])(?<!\(NotFound\): )secrets? \"(?P<name>{NAME})\" not found",
         advice.REFERENCE,
         "It names the Secret {name}, which does not exist.",
         "Secret",
     ),
     Message(
         "configmap",
-        rf"(?<![\w.])configmap \"(?P<name>{NAME})\" not found",
+        rf"(?<![\w.])(?<!\(NotFound\): )configmaps? \"(?P<name>{NAME})\" not found",
         advice.REFERENCE,
         "It names the ConfigMap {name}, which does not exist.",
         "ConfigMap",
@@ -86,6 +86,13 @@ GRAMMARS = (
         r"|references non-existent (?:config|secret) key",
         advice.REFERENCE,
         "It names a key that its Secret or ConfigMap lacks.",
+    ),
+    Message(
+        "network-attachment-definition",
+        rf"cannot find a network-attachment-definition \((?P<name>{NAME})\)",
+        replace(advice.REFERENCE, ask="kubectl get network-attachment-definitions -A"),
+        "It names the NetworkAttachmentDefinition {name}, which does not exist.",
+        "NetworkAttachmentDefinition",
     ),
     Message(
         "runtime ",

@@ -9,6 +9,7 @@ from gpurepro.causes.fragments.stages import REFUSALS, STEADY_SECONDS
 from gpurepro.causes.fragments.statements import Statement
 from gpurepro.causes.fragments.ticket import Ticket, seconds
 from gpurepro.causes.records import Subject
+from gpurepro.causes.words import Cause
 from gpurepro.dump import Event
 from gpurepro.model.fields import moment
 from gpurepro.objects import uid_of
@@ -43,6 +44,9 @@ class Recency:
             return False
         if any(self._ticket.surveys(each.kind) and about.kind in ("", each.kind) for each in stages):
             return True
+        if event and event.count > 1 and reading.cause is Cause.EVICTED:
+            # It is admitted again after each, so that ends nothing while it keeps happening.
+            return self._age(event) > STEADY_SECONDS or "Completed" in self._latest[self._thread[id(event)]]
         if event and (self._is_superseded(event, stages) or self._is_of_a_namesake(event, about)):
             return True
         return any(self._is_past(each, about, event) for each in stages if about.kind in ("", each.kind))

@@ -52,7 +52,7 @@ _REASONS: tuple[tuple[Advice, str, str], ...] = (
         rf"Insufficient (?P<resource>cpu|memory|pods|[a-z]+-[\w-]{{1,30}}|{NAME}/{KEY})|Too many pods"
         rf"|{_NODES} (?:resource fit failed|pod number exceeded|{_NOT} have enough (?:resources|of mig profile))"
         r"|(?:CardInsufficient(?:Memory|Core)|NodeInsufficientDevice|CardTimeSlicingExhausted|NodeUnfitPod)\b",
-        "have too little {resources} free",
+        "have too little{resources} free",
     ),
     (advice.NOT_ADVERTISED, "node unregistered", "have registered no device with the scheduler"),
     (advice.AFFINITY, rf"{_NODES} {_NOT} have free ports", "have another pod on its host port"),
@@ -160,7 +160,9 @@ def _verdict(reasons: Sequence[_Reason], total: int, what: str) -> Reading:
     counts = [each.nodes for each in chosen]
     count = max(counts) if guidance is advice.CAPACITY else sum(counts)
     share = f" ({count} of {total})" if count and total else ""
-    predicate = predicate.format(resources=" or ".join(resources) or "room", taints=taints and f": {taints}")
+    predicate = predicate.format(
+        resources=" or".join(f" {each}" for each in resources), taints=taints and f": {taints}"
+    )
     summary = f"The {what} that come nearest to suiting it{share} {predicate}."
     words = ", ".join(dict.fromkeys(each.words for each in reasons[:8]))
     return replace(guidance.reading(summary, words, is_guess=is_guess), resources=resources)

@@ -13,7 +13,7 @@ from gpurepro.causes.fragments.ticket import Ticket, cite, cite_row, seconds, su
 from gpurepro.causes.records import Subject
 from gpurepro.causes.words import Confidence
 from gpurepro.dump import Found, Row
-from gpurepro.model.fields import items, word
+from gpurepro.model.fields import items, mapping, quantity, word
 from gpurepro.objects import dig, is_deleting, is_true
 
 _STATED, _SYMPTOM = Weight.STATED, Weight.SYMPTOM
@@ -45,6 +45,7 @@ _STATUSES: tuple[tuple[str, Advice, Weight, str], ...] = (
     ("Evicted|Preempting", advice.EVICTED, _SYMPTOM, "The kubelet evicted it"),
     ("NodeLost|Unknown|NodeShutdown", advice.NODE, _SYMPTOM, "Its node stopped answering"),
 )
+_DEVICE = re.compile(r"[a-z0-9.-]{1,100}/(?:v?gpu|mig-|tpu|neuron)[\w.-]{0,60}")
 _LOST = ("NotReady", "Unknown")
 _FAILED_ATTEMPT = ("Error", "Evicted", "OOMKilled")
 
@@ -135,6 +136,10 @@ def _of_object(found: Found) -> Iterator[Reading]:
         first = word(finalizers, 0) if isinstance(finalizers, list) else str(finalizers)
         name = first if re.fullmatch(KEY, first) else "that it has"
         yield advice.FINALIZER.reading(f"Its deletion waits for the finalizer {name}.", cite(found, "is being deleted"))
+    devices = {k: v for k, v in mapping(obj, "status", "allocatable").items() if _DEVICE.fullmatch(str(k))}
+    if devices and not any(map(quantity, devices.values())):
+        summary = f"A node lists {min(devices)}, and offers none."
+        yield advice.NOT_ADVERTISED.reading(summary, cite(found, f"offers 0 {min(devices)}"), weight=_SYMPTOM)
     if found.kind != "Pod" or is_true(obj, "Ready") or word(obj, "status", "phase") == "Succeeded":
         return
     containers = (*items(obj, "status", "initContainerStatuses"), *items(obj, "status", "containerStatuses"))

@@ -80,11 +80,14 @@ def read_states(ticket: Ticket) -> Iterator[Reading]:
 def _unseen(ticket: Ticket) -> Iterator[Reading]:
     """The label may be anywhere in a manifest, and on the pods' template it does nothing for a Job."""
     label = f"{GROUP}/queue-name"
-    if any(label in str(each.obj) for each in ticket.objects) or any(label in each.text for each in ticket.dump.text):
+    texts = (*(str(each.obj) for each in ticket.objects), *(each.text for each in ticket.dump.text))
+    shown = {each.kind for each in ticket.objects} | {each.kind for each in ticket.tables}
+    is_beside_queues = shown & {"LocalQueue", "ClusterQueue"} and any(
+        e.kind.kind in shown for e in ticket.kinds.workloads
+    )
+    if is_beside_queues or any(label in each for each in texts):
         for excerpt in ticket.dump.search(_NO_WORKLOADS):
-            yield advice.NOT_QUEUED.reading(
-                "It names a queue, and Kueue has made no Workload for it.", str(excerpt), is_guess=True
-            )
+            yield advice.NOT_QUEUED.reading("Kueue has made no Workload for it.", str(excerpt), is_guess=True)
 
 
 def _checks(ticket: Ticket) -> Iterator[Reading]:
