@@ -22,8 +22,8 @@ class Group:
 
     @property
     def example(self) -> Explanation:
-        """The one whose sums are shown: the one that was tried on a copy, or else the first."""
-        return next((each for each in self.members if each.proof), self.members[0])
+        """The one whose sums are shown: one whose fix failed on a copy, or was proved there, or else the first."""
+        return min(self.members, key=lambda each: (False, True, None).index(each.proved))
 
     @property
     def heading(self) -> str:
