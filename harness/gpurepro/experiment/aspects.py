@@ -19,8 +19,8 @@ def aspects_of(view: WorkloadView) -> dict[str, str]:
     found = {
         EXISTENCE: "is being deleted" if view.is_deleting else "exists" if view.uid else "is gone",
         ADMISSION: admission(view),
-        STATE: str(view.state) if view.uid else "",
         PODS: pods_in_words(view) if view.uid else "",
+        STATE: f"its status reads as {view.state}" if view.uid else "",
         "quota": _quota(view),
         "quota left behind": f"quota for {count(strays, 'pod')} is still held" if strays else "",
         "objects left behind": ", ".join(count(left[kind], kind) for kind in sorted(left)),

@@ -153,6 +153,8 @@ class Moment:
     seconds: float = 0
     early: Snapshot | None = None
     """At rest too, but before a timer that was then awaited, such as a Job's back-off."""
+    missed_a_timer: bool = False
+    """One fired before the first rest, so there is no `early`."""
     is_restored: bool = True
     """No step is still to be undone."""
     errors: tuple[RepeatedError, ...] = ()

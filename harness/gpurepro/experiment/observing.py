@@ -117,7 +117,7 @@ class _Surroundings:
                 each for obj in makers for hooks in self._toolkit.hooks for each in hooks.tallies(obj, graph)
             ),
             queue=subject.queue,
-            entries=tuple(self._share_of(obj) for obj in family if uid_of(obj) in self._entries),
+            entries=tuple(self._share_of(obj, bool(live)) for obj in family if uid_of(obj) in self._entries),
             timers=tuple(what for obj in family for what in self._timers[uid_of(obj)]),
         )
 
@@ -132,11 +132,14 @@ class _Surroundings:
     def _is_shared(self, entry: Obj) -> bool:
         return any(owner["kind"] == POD.kind and not self._graph.owners(owner) for owner in self._graph.owners(entry))
 
-    def _share_of(self, obj: Obj) -> Entry:
+    def _share_of(self, obj: Obj, has_live_pod: bool) -> Entry:
         entry = self._entries[uid_of(obj)]
-        if self._is_shared(obj) and entry.asked_pods > 1:
-            return replace(entry, asked_pods=1, reserved_pods=min(1, entry.reserved_pods), devices={})
-        return entry
+        if not self._is_shared(obj) or (len(self._graph.owners(obj)) == 1 and entry.asked_pods <= 1):
+            return entry
+        asked = min(entry.asked_pods, int(has_live_pod))
+        return replace(
+            entry, asked_pods=asked, reserved_pods=min(asked, entry.reserved_pods), devices={}, is_shared=True
+        )
 
     def _pod(self, pod: Obj) -> PodView:
         state, node = _state(pod), word(pod, "spec", "nodeName")

@@ -36,9 +36,24 @@ def plan(
     return _together(each for each in exercises if each.brief) if brief else exercises
 
 
-def narrowed(exercises: Iterable[Exercise], names: Collection[str]) -> list[Exercise]:
-    """Those that begin with one of these operations, or that end by undoing their first with one."""
-    return [each for each in exercises if {each.steps[0].operation, each.steps[-1].operation} & set(names)]
+def narrowed(exercises: Iterable[Exercise], names: Collection[str], toolkit: Toolkit) -> list[Exercise]:
+    """Only those operations, each with its undoing. One that closes a queue or a node keeps the steps that meet it."""
+    pairs = [("delete", "submit"), *((each.name, each.undo) for each in toolkit.operations.values())]
+    doing = {name for name, undo in pairs if name in names or undo in names}
+    kept = []
+    for exercise in exercises:
+        taken = {step.operation for step in exercise.steps} & doing
+        wanted = taken | {undo for name, undo in pairs if name in taken}
+        steps = only_steps(exercise.steps, [at for at, step in enumerate(exercise.steps) if step.operation in wanted])
+        if exercise.about and exercise.steps[0].operation in taken:
+            kept.append(exercise)
+        elif steps and (not exercise.about or "delete" not in taken):
+            kept.append(replace(exercise, steps=steps, brief=False))
+    return list({each.steps: each for each in kept}.values())
+
+
+def only_steps(steps: Sequence[Step], indexes: Sequence[int]) -> tuple[Step, ...]:
+    return tuple(replace(steps[at], with_next=steps[at].with_next and at + 1 in indexes) for at in indexes)
 
 
 def walk(exercises: Sequence[Exercise], steps: int, seed: int) -> list[Exercise]:

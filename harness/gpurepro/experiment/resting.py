@@ -23,6 +23,7 @@ from gpurepro.replay.storage import bind_claims
 _LONGEST_SECONDS = 1800
 _LOOKS_BEFORE_SUSPICION = 8
 _CHANGES_OF_A_LOOP = 25
+_LONG_TIMER_SECONDS = 6
 
 
 class Restless(GpureproError):
@@ -35,6 +36,8 @@ class Restless(GpureproError):
 class Rested:
     objects: list[Obj]
     timers: list[Timer]
+    saw_a_long_timer: bool
+    """On the way there was one that a machine with time to spare would have come to rest before."""
 
     @property
     def has_near_timer(self) -> bool:
@@ -45,11 +48,12 @@ def await_rest(
     cluster: Cluster, observer: Observer, *, horizon: float = HORIZON_SECONDS, until: Callable[[], bool] = lambda: False
 ) -> Rested:
     """Raises Restless. `until` may end the wait sooner."""
+    progress = _Progress(cluster, observer)
     while True:
         rest = Rest(cluster, horizon=horizon)
-        has_rested = _await(cluster, rest, _Progress(cluster, observer), until)
+        has_rested = _await(cluster, rest, progress, until)
         if not has_rested or not play_absent_controllers(cluster):
-            return Rested(rest.census.objects if rest.census else [], rest.timers())
+            return Rested(rest.census.objects if rest.census else [], rest.timers(), progress.saw_a_long_timer)
 
 
 def _await(cluster: Cluster, rest: Rest, progress: "_Progress", until: Callable[[], bool]) -> bool:
@@ -57,7 +61,7 @@ def _await(cluster: Cluster, rest: Rest, progress: "_Progress", until: Callable[
         if until():
             return seen("")
         observation = unless_refused(at_rest)
-        progress.note(rest.census, observation)
+        progress.note(rest, observation)
         return observation
 
     with rest as at_rest:
@@ -70,15 +74,18 @@ class _Progress:
     def __init__(self, cluster: Cluster, observer: Observer) -> None:
         self._cluster, self._observer = cluster, observer
         self._heartbeats = {kind: patch for addon in cluster.addons for kind, patch in addon.heartbeats.items()}
+        self.saw_a_long_timer = False
         self._census: Census | None = None
         self._looks, self._since = 0, time.monotonic()
         self._states: set[object] = set()
         self._changes: Counter[tuple[str, str]] = Counter()
 
-    def note(self, census: Census | None, rest: Observation) -> None:
-        earlier, self._census = self._census, census
+    def note(self, proof: Rest, rest: Observation) -> None:
+        earlier, census = self._census, proof.census
         if census and census is not earlier:
-            self._looks += 1
+            self._census, self._looks = census, self._looks + 1
+            waits = (timer.due - time.time() for timer in proof.timers())
+            self.saw_a_long_timer |= any(_LONG_TIMER_SECONDS < each < HORIZON_SECONDS for each in waits)
             if any(obj["kind"] == "PersistentVolumeClaim" for obj in census.objects):
                 bind_claims(self._cluster)
             if earlier and not rest and self._looks > _LOOKS_BEFORE_SUSPICION:

@@ -204,6 +204,8 @@ def _deletion_ends(case: _Case) -> Iterator[_Broken]:
         elif act.undoes and any(each.orphans and each.step.operation == act.undoes for each in case.acts):
             orphaning.discard(act.step.target)
     for key, view in case.now.workloads.items():
+        if any(each.is_shared for each in view.entries):
+            continue  # a group keeps a deleted pod until another takes its place
         if view.is_deleting:
             yield _Broken(key, "workload", "it was deleted, and is still there")
         elif held := [each for each in view.strays if each.reserved_pods]:

@@ -25,8 +25,8 @@ from gpurepro.experiment.history import (
 )
 from gpurepro.experiment.logs import ErrorLog, component_of, gave_up_its_lease
 from gpurepro.experiment.observing import Observer
-from gpurepro.experiment.resting import Restless, await_rest
-from gpurepro.experiment.rules import violations_at
+from gpurepro.experiment.resting import Rested, Restless, await_rest
+from gpurepro.experiment.rules import violations, violations_at
 from gpurepro.experiment.submitting import submit_in_order
 from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.kube.api import ApiError
@@ -86,12 +86,17 @@ class Experiment:
                 acts.append(Act(Step("submit", self._toolkit.name_of(obj)), Outcome.REFUSED, refusal))
             self._record(acts)
 
-    def run(self, exercises: Sequence[Exercise]) -> list[Exercise]:
+    def run(self, exercises: Sequence[Exercise], *, repeating_missed_timers: bool = False) -> list[Exercise]:
         """Returns those that it could not get to, because the cluster crashed, or did not return to its start."""
+        rounds = self.history.rounds
         for index, exercise in enumerate(exercises):
             if self.history.trouble or not self.return_to_start():
                 return list(exercises[index:])
             self.perform(exercise.steps)
+            missed = repeating_missed_timers and any(moment.missed_a_timer for moment in rounds[-1].moments)
+            if missed and not violations(History([rounds[0], rounds[-1]])) and self.return_to_start():
+                del rounds[-1]
+                self.perform(exercise.steps)
         return []
 
     def perform(self, steps: Sequence[Step]) -> None:
@@ -144,12 +149,14 @@ class Experiment:
         moments, early = self.history.rounds[-1].moments, None
         # A drain that is refused has still cordoned its node, and may have evicted some pods.
         has_changed = not moments or any(act.outcome is Outcome.DONE or act.placement for act in acts)
-        if has_changed and self._rest(horizon=0):
+        rested = self._rest(horizon=0) if has_changed else None
+        if rested and rested.has_near_timer:
             early = self._snapshot
             self._rest(HORIZON_SECONDS)
         errors = self._errors.since_last_time(self._cluster.backend.logs())
         is_restored = not self._actor.still_to_undo
-        moments.append(Moment(self._snapshot, tuple(acts), self._seconds, early, is_restored, errors))
+        missed = bool(rested and rested.saw_a_long_timer and not early)
+        moments.append(Moment(self._snapshot, tuple(acts), self._seconds, early, missed, is_restored, errors))
         if self._patient:
             broken = {each.identity for each in violations_at(self.history.rounds[-1]) if not each.is_early}
             if broken - self._excused:
@@ -176,11 +183,10 @@ class Experiment:
             self._see(self._cluster.census().objects)
         self.history.rounds[-1].moments.append(Moment(self._snapshot, tuple(acts), self._seconds, trouble=trouble))
 
-    def _rest(self, horizon: float) -> bool:
-        """Whether a timer is near."""
+    def _rest(self, horizon: float) -> Rested:
         rested = await_rest(self._cluster, self._observer, horizon=horizon)
         self._see(rested.objects, rested.timers)
-        return rested.has_near_timer
+        return rested
 
     def _see(self, objects: Sequence[Obj], timers: Sequence[Timer] = ()) -> None:
         uncounted = [obj for kind in (NAMESPACE, LIMIT_RANGE) for obj in self._cluster.api.cached(kind)]

@@ -22,11 +22,10 @@ _STEERING_A_POD = (
 
 def shape(workload: Obj, toolkit: Toolkit) -> str:
     """A digest of its kind, its queue and the fields that its controllers read."""
-    groups = {"k8s.io", *(kind.group for kind in toolkit.kinds.kinds if "." in kind.group)}
 
     def marks(metadata: Obj) -> Obj:
         every = mapping(metadata, "labels") | mapping(metadata, "annotations")
-        read = {key: value for key, value in every.items() if key.partition("/")[0].endswith(tuple(groups))}
+        read = {key: value for key, value in every.items() if toolkit.kinds.is_read(key)}
         return {key: "" if name_of(workload) in str(value) else value for key, value in read.items()}
 
     def essence(value: Any) -> Any:

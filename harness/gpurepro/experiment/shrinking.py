@@ -1,9 +1,9 @@
 """The fewest steps and objects with which something still comes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
+from gpurepro.experiment.planning import only_steps
 from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.model import Key
 from gpurepro.model.kinds import CRD, NAMESPACE
@@ -45,8 +45,7 @@ def fewest_steps(
             units.append([index])
 
     def taken(chosen: list[list[int]]) -> tuple[Step, ...]:
-        indexes = sorted(index for unit in chosen for index in unit)
-        return tuple(replace(steps[at], with_next=steps[at].with_next and at + 1 in indexes) for at in indexes)
+        return only_steps(steps, sorted(index for unit in chosen for index in unit))
 
     return taken(fewest(units, lambda chosen: bool(chosen) and still_comes(taken(chosen)), tries))
 

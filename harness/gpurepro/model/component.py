@@ -92,6 +92,11 @@ class KnownKinds:
         own = (each for each in self.components if any(known is candidate for candidate in each.workloads))
         return next(own, None) or self._serving.get(group_kind_of(obj))
 
+    def is_read(self, key: str) -> bool:
+        """Whether a label or an annotation of that key is addressed to a controller."""
+        groups = ("k8s.io", *(kind.group for each in self.components for kind in each.all_kinds))
+        return "/" in key and key.partition("/")[0].endswith(groups)
+
     def workload_of(self, obj: Obj, graph: Graph) -> Obj | None:
         """The one that its owner wrote: a pod's Deployment, and not its ReplicaSet."""
         return next(filter(self.is_workload, reversed(graph.lineage(obj))), None)

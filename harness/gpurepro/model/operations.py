@@ -180,6 +180,8 @@ class Entry:
     conditions: tuple[str, ...] = ()
     """Those that are true."""
     fit: Fit = Fit.UNKNOWN
+    is_shared: bool = False
+    """It is a bare pod's part of an entry that a group of them has."""
 
 
 @dataclass(frozen=True)

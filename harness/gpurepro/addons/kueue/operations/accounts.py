@@ -12,8 +12,6 @@ from gpurepro.model.fields import items, number, word
 from gpurepro.model.operations import Entry, Fit, Queue, Tally
 from gpurepro.objects import Obj, is_true, namespace_of
 
-_COUNTS = ("pendingWorkloads", "reservingWorkloads", "admittedWorkloads")
-
 
 def queue_of(workload: Obj) -> str:
     name = word(workload, "metadata", "labels", QUEUE_LABEL)
@@ -46,9 +44,12 @@ def queues(graph: Graph) -> Iterator[Queue]:
         holding[_local_queue_of(workload)].append(workload)
     for queue in (*graph.of_kind(CLUSTER_QUEUE), *graph.of_kind(LOCAL_QUEUE)):
         key = str(Key.of(queue))
-        counts = {name: number(queue, "status", name) for name in _COUNTS}
+        tallies = tuple(_tallies(queue, holding[key]))
+        counts = {"pendingWorkloads": number(queue, "status", "pendingWorkloads")} | {
+            each.field: each.says for each in tallies
+        }
         excess = sums.excess(queue) if queue["kind"] == CLUSTER_QUEUE.kind else ""
-        yield Queue(key, counts, _true_conditions(queue), tuple(_tallies(queue, holding[key])), excess)
+        yield Queue(key, counts, _true_conditions(queue), tallies, excess)
 
 
 def _tallies(queue: Obj, holders: list[Obj]) -> Iterator[Tally]:

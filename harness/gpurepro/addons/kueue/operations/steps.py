@@ -110,11 +110,12 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
     others = [name for _, name in sorted(priorities.items()) if name != labels.get(PRIORITY_LABEL)]
     for name in others:
         yield exercise(step("submit-copy-at", value=name), step("delete-copy"))
-    for name in others[-1:]:
-        yield exercise(step("change-priority", value=name), step("restore-priority"))
-    neighbours = map(name_of, _local_queues(subject.graph, namespace_of(subject.workload)))
-    for name in sorted(set(neighbours) - {labels[QUEUE_LABEL]})[:1]:
-        yield exercise(step("change-queue", value=name), step("restore-queue"))
+    edits = [(step("change-priority", value=name), step("restore-priority")) for name in others[-1:]]
+    neighbours = set(map(name_of, _local_queues(subject.graph, namespace_of(subject.workload)))) - {labels[QUEUE_LABEL]}
+    edits += [(step("change-queue", value=name), step("restore-queue")) for name in sorted(neighbours)[:1]]
+    for edit in edits:  # other edits are allowed while it has no quota
+        yield exercise(*edit)
+        yield exercise(step("deactivate"), *edit, step("activate"))
     # Each closes the queue to new work only, so the workload has to come anew to meet it.
     resubmit, about = (step("delete", with_next=True), step("submit")), name_of(queues[0])
     yield exercise(step("hold-queue"), *resubmit, step("release-queue"), about=about)

@@ -1,0 +1,164 @@
+"""From manifests to steps, and from many steps to few."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpurepro.addons.registry import known_kinds
+from gpurepro.errors import BadInput
+from gpurepro.experiment import Toolkit, plan, shape
+from gpurepro.experiment.operations import KUBERNETES_HOOKS
+from gpurepro.experiment.planning import narrowed, walk
+from gpurepro.experiment.shrinking import fewest, fewest_steps, needed_by
+from gpurepro.model import Component, Graph, Kind, KnownKinds, PodSet, State, WorkloadType
+from gpurepro.model.builders import deployment, job, pod_template
+from gpurepro.model.copies import copy_of
+from gpurepro.model.operations import Scene, Step, Topic
+from gpurepro.objects import describe, merged
+from gpurepro.stack import Stack
+
+PLATFORM = Path(__file__).parents[2] / "docs" / "example" / "platform"
+MANIFESTS = [
+    obj for name in ("queues", "workloads") for obj in yaml.safe_load_all((PLATFORM / f"{name}.yaml").read_text())
+]
+TRAIN = next(obj for obj in MANIFESTS if obj["metadata"]["name"] == "train")
+TOOLKIT = Toolkit.of(Stack.model_validate({"kubernetes": "1.34.3", "addons": {"kueue": "0.19.1", "lws": "0.10.0"}}))
+PLAN = plan(TOOLKIT, MANIFESTS)
+
+
+def operations(exercises):
+    return {step.operation for each in exercises for step in each.steps}
+
+
+def test_like_workloads_add_no_step():
+    more = [
+        merged(TRAIN, {"metadata": {"name": f"train-{n}"}, "spec": {"parallelism": n, "completions": n}})
+        for n in range(2, 300)
+    ]
+    assert plan(TOOLKIT, [*MANIFESTS, *more]) == PLAN
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"spec": {"completions": 5}},
+        {"spec": {"completions": 0}},
+        {"spec": {"completionMode": "Indexed"}},
+        {"spec": {"backoffLimit": 0}},
+        {"spec": {"template": {"spec": {"restartPolicy": "OnFailure"}}}},
+        {"metadata": {"labels": {"kueue.x-k8s.io/queue-name": "other"}}},
+        {"metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "1"}}},
+    ],
+)
+def test_a_field_that_a_controller_reads_makes_another_shape(change):
+    assert shape(merged(TRAIN, change), TOOLKIT) != shape(TRAIN, TOOLKIT)
+
+
+def test_the_example_gets_operations_of_every_topic_and_those_on_pods_first():
+    assert [*dict.fromkeys(each.topic for each in PLAN)] == [*Topic]
+    assert PLAN[0].steps == (Step("delete-pod", "Job batch/train"),)
+    assert operations(PLAN) <= TOOLKIT.operations.keys() | TOOLKIT.undoing
+
+
+def test_a_queued_workload_is_deactivated_and_another_is_suspended():
+    assert operations(PLAN) & {"suspend", "deactivate"} == {"deactivate"}
+    assert operations(plan(TOOLKIT, [job("alone")])) & {"suspend", "deactivate"} == {"suspend"}
+
+
+def test_a_third_partys_kind_is_drilled_by_its_type_alone():
+    kind = Kind("example.test/v1", "Sweep")
+    sweep = WorkloadType(
+        kind=kind,
+        pod_sets=lambda obj, _: [PodSet.at(obj, ("spec", "trial"), obj["spec"]["width"])],
+        state=lambda _: State.UNKNOWN,
+        sample=lambda name: kind.new(name, spec={"width": 2, "trial": pod_template(name)}),
+        suspend=("spec", "paused"),
+        counts=(("spec", "width"),),
+    )
+    toolkit = Toolkit(KnownKinds([Component(name="sweeps", workloads=(sweep,))]), [KUBERNETES_HOOKS])
+    steps = {str(step) for each in plan(toolkit, [sweep.sample("grid")]) for step in each.steps}
+    assert steps >= {
+        "scale-up default/grid width",
+        "suspend default/grid",
+        "fail-pod default/grid",
+        "drain default/grid",
+    }
+
+
+def test_a_rehearsals_plan_shares_its_rests():
+    first = plan(TOOLKIT, MANIFESTS, brief=True)[0].steps
+    assert first == (
+        Step("delete-pod", "Job batch/train", with_next=True),
+        Step("delete-pod", "LeaderWorkerSet serve/llama"),
+    )
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(), st.integers(1, 60))
+def test_a_walk_repeats_with_its_seed_and_undoes_all_that_it_does(seed, steps):
+    rounds = walk(PLAN, steps, seed)
+    assert rounds == walk(PLAN, steps, seed)
+    assert sum(len(each.steps) for each in rounds) >= steps
+    for each in rounds:
+        open_steps = []
+        for step in each.steps:
+            if step.operation in TOOLKIT.undoing:
+                assert open_steps.pop() == (step.operation, step.target)
+            elif undo := TOOLKIT.operations[step.operation].undo:
+                open_steps.append((undo, step.target))
+        assert not open_steps
+
+
+def test_another_seed_is_another_walk():
+    assert walk(PLAN, 30, 0) != walk(PLAN, 30, 1)
+
+
+@pytest.mark.parametrize(
+    ("names", "kept"),
+    [
+        (["fail-pod"], {"fail-pod"}),
+        (["scale-down"], {"scale-down", "scale-back"}),
+        (["activate"], {"deactivate", "activate"}),
+        (["delete"], {"delete", "submit"}),
+        (["taint-flavors"], {"taint-flavors", "delete", "submit", "untaint-flavors"}),
+    ],
+)
+def test_only_keeps_an_operation_with_what_it_cannot_do_without(names, kept):
+    assert operations(narrowed(PLAN, names, TOOLKIT)) == kept
+
+
+def test_an_unknown_operation_gets_the_nearest_name():
+    with pytest.raises(BadInput, match=r"delete-pdo.*delete-pod"):
+        TOOLKIT.check_names(["delete-pdo"], "--only")
+
+
+def test_a_copy_selects_none_of_the_originals_pods_and_its_name_is_no_longer():
+    original = deployment("a-name-that-is-as-long-as-its-controller-allows")
+    copy = copy_of(Scene(original, Graph(), known_kinds(), manifest=original))
+    selected = copy["spec"]["selector"]["matchLabels"]
+    assert selected == copy["spec"]["template"]["metadata"]["labels"] != original["spec"]["selector"]["matchLabels"]
+    assert len(copy["metadata"]["name"]) <= len(original["metadata"]["name"])
+
+
+@settings(max_examples=50, derandomize=True)
+@given(st.sets(st.integers(0, 19), max_size=4))
+def test_shrinking_keeps_exactly_what_is_needed(needed):
+    assert fewest(range(20), lambda kept: needed <= set(kept), tries=200) == sorted(needed)
+
+
+def test_a_step_is_shrunk_away_together_with_its_undoing():
+    steps = [Step(name, "Job a/b") for name in ("relabel", "suspend", "delete-pod", "resume", "unlabel")]
+    left = fewest_steps(steps, TOOLKIT, lambda taken: steps[3] in taken, tries=8)
+    assert [each.operation for each in left] == ["suspend", "resume"]
+
+
+def test_a_workload_needs_only_what_it_names():
+    assert [*map(describe, needed_by([TRAIN], [], MANIFESTS, TOOLKIT))] == [
+        "ResourceFlavor h100",
+        "ClusterQueue research",
+        "LocalQueue batch/research",
+        "Job batch/train",
+    ]
