@@ -89,11 +89,13 @@ def started(
     real_node: bool = False,
     progress: Callable[[str], None] = lambda _: None,
     on_error: Callable[[Cluster], None] | None = None,
+    crowded: bool = False,
 ) -> Iterator[Cluster]:
     """A new cluster with its nodes and add-ons. `on_error` sees it before it is stopped, as to save evidence."""
     secrets = set(prepared.secrets)
     with secrets_hidden(secrets), provisioned(prepared.stack, prepared.backend, prepared.artifacts, folder) as cluster:
         cluster.secrets = secrets  # one set, so that what the evidence learns is hidden in errors too
+        cluster.backend.crowded = crowded
         try:
             start(cluster, real_node=real_node, progress=progress)
             yield cluster

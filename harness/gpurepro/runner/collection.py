@@ -3,8 +3,6 @@
 import functools
 import json
 import os
-import threading
-import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,7 +21,7 @@ from gpurepro.runner.request import Request, Target, parse_shard
 from gpurepro.runner.session import Session
 from gpurepro.runner.start_slots import StartSlots
 from gpurepro.runner.trial import Trial
-from gpurepro.runner.workers import usable_cores
+from gpurepro.runner.workers import exit_with_parent, usable_cores
 from gpurepro.scenario import catalogue
 from gpurepro.scenario.declaration import Scenario
 
@@ -137,7 +135,7 @@ class Collection:
                 give_up(f"{draft}: not written: {error.strerror}")
             draft.replace(self.exchange / "plan.json")
             if self._from_controller:
-                threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+                exit_with_parent()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
@@ -210,10 +208,3 @@ def _request_from(config: pytest.Config) -> Request:
         strict=option("strict-pins", False),
         fail_on_affected=option("fail-on-affected", False),
     )
-
-
-def _exit_with_parent(parent: int) -> None:
-    """xdist lets the worker of a killed controller go on, and its cluster with it."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(Exit.NO_ANSWER)

@@ -27,6 +27,26 @@ def run_scenarios(
             early_config.stash[plugin.SESSION] = session
             early_config.stash[plugin.FOLDER] = folder
 
+    session.request = request = session.request.model_copy(update={"ids": tuple(each.id for each in scenarios)})
+    plans = session.plans(scenarios)
+    blanks = [plan.blank for plan in plans]
+    save_run(folder, request.run_of(blanks))
+    items = sum(len(plan.trials) for plan in plans if not plan.blank.skipped) * request.repeat
+    if not plans:
+        return request.run_of([])
+    workers = min(default_workers() if workers is None else workers, items)
+    files = sorted({str(file_of(scenario)) for scenario in scenarios})
+    status = run_pytest(files, plugin.__name__, workers, [Given()])
+    run = folder.load(RESULTS, Run)
+    if status == pytest.ExitCode.INTERRUPTED and not run.interrupted:
+        save_run(folder, run := run.model_copy(update={"interrupted": True}))
+    return run
+
+
+def run_pytest(files: Sequence[str], plugin: str, workers: int, others: Sequence[object]) -> int:
+    """pytest's exit status. Workers load `plugin` by its name, and `others` stay in this process."""
+    import pytest
+
     class EarlyDeath:
         """xdist would silently replace a worker that held no item. Later, the item that it held is inconclusive."""
 
@@ -41,26 +61,13 @@ def run_scenarios(
                 say(reason := "A worker died before any scenario had started.")
                 pytest.exit(reason, pytest.ExitCode.INTERNAL_ERROR)
 
-    session.request = request = session.request.model_copy(update={"ids": tuple(each.id for each in scenarios)})
-    plans = session.plans(scenarios)
-    blanks = [plan.blank for plan in plans]
-    save_run(folder, request.run_of(blanks))
-    items = sum(len(plan.trials) for plan in plans if not plan.blank.skipped) * request.repeat
-    if not plans:
-        return request.run_of([])
-    workers = min(default_workers() if workers is None else workers, items)
-    files = sorted({str(file_of(scenario)) for scenario in scenarios})
     arguments = [
         # Nothing of the surrounding project's pytest set-up may change a verdict.
         *("-c", os.devnull, "--noconftest", "--disable-plugin-autoload", "--assert=plain"),
         *("--rootdir", os.path.commonpath([os.path.dirname(file) for file in files])),  # noqa: PTH120
-        *("-p", plugin.__name__, "-p", "no:cacheprovider", "-p", "no:tmpdir", "-p", "no:terminal", "--capture=no"),
+        *("-p", plugin, "-p", "no:cacheprovider", "-p", "no:tmpdir", "-p", "no:terminal", "--capture=no"),
         *(("-p", "xdist.plugin", "-n", str(workers), "--maxschedchunk=1") if workers > 1 else ()),
     ]
     for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(variable, None)
-    status = pytest.main([*arguments, *files], plugins=[Given(), EarlyDeath()])
-    run = folder.load(RESULTS, Run)
-    if status == pytest.ExitCode.INTERRUPTED and not run.interrupted:
-        save_run(folder, run := run.model_copy(update={"interrupted": True}))
-    return run
+    return pytest.main([*arguments, *files], plugins=[*others, EarlyDeath()])

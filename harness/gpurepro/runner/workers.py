@@ -1,6 +1,10 @@
-"""How many clusters a machine runs at once."""
+"""pytest's workers: how many a machine runs at once, and when they end."""
 
 import os
+import threading
+import time
+
+from gpurepro.errors import Exit
 
 _CLUSTERS_A_CORE = 6
 _GIB_A_CLUSTER = 1.5
@@ -17,3 +21,14 @@ def default_workers() -> int:
 
     in_memory = int(psutil.virtual_memory().available / 2**30 / _GIB_A_CLUSTER)
     return max(1, min(_CLUSTERS_A_CORE * usable_cores(), in_memory, _MOST))
+
+
+def exit_with_parent() -> None:
+    """xdist lets the worker of a killed controller go on, and its cluster with it."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(Exit.NO_ANSWER)
+
+    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
