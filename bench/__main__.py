@@ -6,7 +6,7 @@ import os
 import platform
 from pathlib import Path
 
-from bench import clusters, diagnosis, growth, rehearsals
+from bench import clusters, diagnosis, drills, growth, rehearsals
 from bench.measuring import Figure
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "rehearsal": rehearsals.of_the_example,
     "rehearsal-scale": rehearsals.of_a_fleet,
     "catalogue": clusters.catalogue,
+    "drill": drills.example,
 }
 
 

@@ -6,7 +6,20 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gpurepro.cli import cache, capture, catalogue, diagnose, doctor, explore, init, output, run, upgrade, versions
+from gpurepro.cli import (
+    cache,
+    capture,
+    catalogue,
+    diagnose,
+    doctor,
+    drill,
+    explore,
+    init,
+    output,
+    run,
+    upgrade,
+    versions,
+)
 
 
 class _Commands(TyperGroup):
@@ -53,6 +66,7 @@ app.command()(explore.down)
 app.command()(explore.clusters)
 app.command()(init.init)
 app.command()(upgrade.upgrade)
+app.command()(drill.drill)
 app.command()(versions.matrix)
 app.command()(versions.bisect)
 app.command()(versions.report)

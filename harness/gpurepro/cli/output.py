@@ -11,8 +11,8 @@ import typer
 from gpurepro.text import printable
 
 _COLOURS = {
-    "green": "reproduced|not-affected|worked|safe|ok",
-    "red": "remedy-failed|FAILED|WORKED|harmful|.*, but .* was expected",
+    "green": "reproduced|not-affected|worked|safe|clean|ok",
+    "red": "remedy-failed|FAILED|WORKED|harmful|found|.*, but .* was expected",
     "yellow": "inconclusive|unavailable|unknown|no answer|refuted",
 }
 

@@ -153,14 +153,20 @@ def report(
 ) -> None:
     """Merge result folders, such as shards, and exit as one run of them all would."""
     from gpurepro.report import merge_folders, results_folder
+    from gpurepro.report.drill_words import drill_text
+    from gpurepro.report.drills import is_only_a_drill
     from gpurepro.report.terminal import rehearsal_text
+    from gpurepro.results.drill import DRILL, Drill
+    from gpurepro.results.folder import ResultsFolder
 
     # A folder that is also an input is never cleared.
     is_input = any(out.resolve() == each.resolve() for each in folders)
     with nullcontext() if is_input else results_folder(out, RUN_FILES):
         merged = merge_folders(folders, out)
     parts = [rehearsal_text(each, merged.run) for each in merged.rehearsals]
-    if merged.run.results or not parts:
+    if is_only_a_drill(merged.run):
+        parts.insert(0, drill_text(ResultsFolder(out).load(DRILL, Drill)))
+    elif merged.run.results or not parts:
         parts.insert(0, (grid if any(row.cell for row in merged.run.results) else summary)(merged.run, out))
     output.show("\n\n".join(parts))
     raise typer.Exit(merged.exit_code)

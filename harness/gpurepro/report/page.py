@@ -4,21 +4,25 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpurepro.report import board, evidence, findings, grid, timeline, verdict
 from gpurepro.results import Outcome, Result, Run
 from gpurepro.results.rehearsal import Rehearsal
 from gpurepro.text import count, printable
 
+if TYPE_CHECKING:
+    import jinja2
+
 _ALL_EXCERPTS, _ONE_FOLDERS_EXCERPTS = 1_500_000, 40_000
 _LONGEST_TEXT = 16_000
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 
 
-def render_page(root: Path, run: Run, rehearsals: Sequence[Rehearsal]) -> str:
+def templates() -> "jinja2.Environment":
     import jinja2
 
-    environment = jinja2.Environment(
+    return jinja2.Environment(
         loader=jinja2.PackageLoader("gpurepro.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -26,6 +30,10 @@ def render_page(root: Path, run: Run, rehearsals: Sequence[Rehearsal]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+def render_page(root: Path, run: Run, rehearsals: Sequence[Rehearsal]) -> str:
+    environment = templates()
     environment.tests["web_address"] = lambda text: bool(_WEB_ADDRESS.fullmatch(text))
     share = _ALL_EXCERPTS // max(1, sum(map(_weight, run.results)))
 

@@ -42,7 +42,7 @@ def _rehearsal(rehearsal: Rehearsal, run: Run) -> Iterator[str]:
     if board.stories:
         yield f"### Workloads ({len(rehearsal.workloads)})"
         yield _all_bullets(
-            f"{_MARKS[story.tone]} {', '.join(map(_code, story.names))}"
+            f"{_MARKS[story.tone]} {', '.join(map(code, story.names))}"
             + "".join(f"\n  - {_pair(event.step, event.text)}" for event in story.events)
             for story in board.stories
         )
@@ -54,7 +54,7 @@ def _rehearsal(rehearsal: Rehearsal, run: Run) -> Iterator[str]:
 
 def _at_a_glance(board: Board) -> Iterator[str]:
     if board.versions:
-        paths = [f"{_code(name)} {' → '.join(map(_code, path))}" for name, path in board.versions.items()]
+        paths = [f"{code(name)} {' → '.join(map(code, path))}" for name, path in board.versions.items()]
         others = [f"{each.title.lower()} ({len(each.findings)})" for each in board.changes]
         yield f"**What changed:** {'; '.join([*paths, *others])}"
     sources = [f"{role} {_pair(origin.name, commit_of(origin))}" for role, origin in board.sources]
@@ -62,7 +62,7 @@ def _at_a_glance(board: Board) -> Iterator[str]:
         yield f"**Rehearsed:** {'; '.join(filter(None, [board.when, *sources]))}"
     for each in board.answers:
         question = each.question if each.question.endswith("?") else f"{each.question}:"
-        yield " ".join(filter(None, (f"**{question}**", each.words, each.detail and _code(each.detail))))
+        yield " ".join(filter(None, (f"**{question}**", each.words, each.detail and code(each.detail))))
 
 
 def _whole(listings: list[Listing], run: Run) -> Iterator[str]:
@@ -71,14 +71,14 @@ def _whole(listings: list[Listing], run: Run) -> Iterator[str]:
         if any(each.text or each.rows for each in listing.findings):
             yield _all_bullets(_finding(each, run) for each in listing.findings)
         else:
-            yield ", ".join(_code(each.name) for each in listing.findings)
+            yield ", ".join(code(each.name) for each in listing.findings)
 
 
 def _action(number: int, action: Action) -> Iterator[str]:
-    yield f"**{number}. {action.when.capitalize()} the upgrade:** {_code(action.what)}"
-    yield _code(action.reason)
+    yield f"**{number}. {action.when.capitalize()} the upgrade:** {code(action.what)}"
+    yield code(action.reason)
     if action.workloads:
-        yield f"It touches {', '.join(map(_code, action.workloads))}."
+        yield f"It touches {', '.join(map(code, action.workloads))}."
     yield from (_block(text) for text in (action.patch, action.command) if text)
 
 
@@ -91,9 +91,9 @@ def _listing(listing: Listing, run: Run) -> Iterator[str]:
 def _finding(finding: Finding, run: Run, width: int | None = None) -> str:
     line, rows = _pair(finding.name, finding.text, width), [run.results[at] for at in finding.rows]
     if places := dict.fromkeys(filter(None, map(where, rows))):
-        line += f" on {', '.join(map(_code, places))}"
+        line += f" on {', '.join(map(code, places))}"
     if modelled := dict.fromkeys(part for row in rows for part in row.modelled):
-        line += f" (modelled: {_code('; '.join(modelled))})"
+        line += f" (modelled: {code('; '.join(modelled))})"
     if any(row.not_yet_run for row in rows):
         line += " (not yet run on a release)"
     return line
@@ -101,7 +101,7 @@ def _finding(finding: Finding, run: Run, width: int | None = None) -> str:
 
 def _tally(cell: str, rows: list[Result]) -> str:
     counts = ", ".join(f"{number} {look.words}" for look, number in grid.tally([r for r in rows if r.cell == cell]))
-    return f"{_code(cell)}: {counts}" if cell else counts
+    return f"{code(cell)}: {counts}" if cell else counts
 
 
 def _bullets(items: list[str]) -> str:
@@ -114,10 +114,10 @@ def _all_bullets(items: Iterable[str]) -> str:
 
 
 def _pair(name: str, text: str, width: int | None = None) -> str:
-    return ": ".join(_code(each, width) for each in (name, text) if each)
+    return ": ".join(code(each, width) for each in (name, text) if each)
 
 
-def _code(text: str, width: int | None = None) -> str:
+def code(text: str, width: int | None = None) -> str:
     line = " ".join(printable(text).split()) or " "
     line = line[:width] + "…" if width and len(line) > width else line
     fence = _fence(line, 1)

@@ -8,6 +8,7 @@ from pathlib import Path
 from gpurepro.errors import GpureproError
 from gpurepro.report.writing import write_reports
 from gpurepro.results import Outcome, Result, Run
+from gpurepro.results.drill import DRILL, GROUP
 from gpurepro.results.files import save_run
 from gpurepro.results.folder import RESULTS, UPGRADE, ResultsFolder
 from gpurepro.results.rehearsal import Rehearsal
@@ -25,11 +26,11 @@ def results_folder(out: Path | None, writes: tuple[str, ...]) -> Iterator[Callab
         # With no --out and no earlier run, a typo need not leave a folder behind.
         if out or _LATEST.is_symlink():
             with suppress(GpureproError, OSError):  # the first failure is the one to tell
-                _record(begun(), error, is_upgrade=UPGRADE in writes)
+                _record(begun(), error, writes)
         raise
 
 
-def _record(folder: ResultsFolder, error: BaseException, *, is_upgrade: bool) -> None:
+def _record(folder: ResultsFolder, error: BaseException, writes: tuple[str, ...]) -> None:
     """Whatever had been found by then stays."""
     interrupted, written = isinstance(error, KeyboardInterrupt), folder.written()
     reason = "it was interrupted" if interrupted else f"gpurepro itself failed, with {type(error).__name__}"
@@ -37,12 +38,13 @@ def _record(folder: ResultsFolder, error: BaseException, *, is_upgrade: bool) ->
     run = folder.load(RESULTS, Run) if RESULTS in written else Run(results=[])
     run = run.model_copy(update={"interrupted": run.interrupted or interrupted})
     rehearsal = None
-    if is_upgrade:
+    if UPGRADE in writes:
         so_far = folder.load(UPGRADE, Rehearsal) if UPGRADE in written else Rehearsal(stacks=[])
         folder.save(UPGRADE, rehearsal := so_far.ended_early(reason, interrupted=interrupted))
     elif not (interrupted and run.results):
         title = "The command ended early, so its result is unknown"
-        row = Result(id="unfinished/command", outcome=Outcome.INCONCLUSIVE, title=title, reason=reason)
+        group = GROUP if DRILL in writes else "unfinished/"
+        row = Result(id=f"{group}command", outcome=Outcome.INCONCLUSIVE, title=title, reason=reason)
         run = run.model_copy(update={"results": [*run.results, row]})
     save_run(folder, run, [rehearsal] if rehearsal else [])
     write_reports(folder, run, rehearsal)

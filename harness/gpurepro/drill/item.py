@@ -1,0 +1,242 @@
+"""One pytest item: its exercises on each stack, and then the earning of whatever they showed."""
+
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from gpurepro.artifacts.progress import say
+from gpurepro.cluster import Cluster
+from gpurepro.cluster.evidence import save_evidence
+from gpurepro.cluster.redaction import redacted, redacted_values, secret_values
+from gpurepro.drill.clusters import Begun, fresh_cluster
+from gpurepro.drill.earning import Earner, NoAnswer
+from gpurepro.drill.order import Item, Order
+from gpurepro.drill.recording import Recorder
+from gpurepro.errors import GpureproError
+from gpurepro.experiment import Difference, History, Outcome, Toolkit, Violation, differences, history_text, violations
+from gpurepro.experiment.comparing import one_sided
+from gpurepro.experiment.history import PLACED
+from gpurepro.kube.api import NotServed
+from gpurepro.model import Key
+from gpurepro.model.operations import Exercise, Step
+from gpurepro.objects import describe
+from gpurepro.replay import prepare
+from gpurepro.replay.inert import is_inert
+from gpurepro.replay.loading import OwnManifests
+from gpurepro.results.drill import PART, Part, Saved
+from gpurepro.results.folder import ResultsFolder
+from gpurepro.results.rehearsal import Concern
+from gpurepro.runner.session import Session
+from gpurepro.runner.start_slots import StartSlots
+
+Suspect = TypeVar("Suspect", Violation, Difference)
+
+_MOST_SUSPECTS = 6
+_SHOWN_CHARACTERS = 150
+_QUOTING = {"seen", "also", "refusal", "writes", "reason", "notes"}
+
+
+class ItemRun:
+    def __init__(self, order: Order, item: Item, session: Session, slots: StartSlots | None) -> None:
+        self._item, self._slots, self._folder = item, slots, ResultsFolder(order.folder)
+        self._sides = {
+            side.name: prepare(
+                side.stack,
+                session.backend,
+                session.artifacts,
+                OwnManifests(side.objects, secrets=secret_values(side.objects)),
+            )
+            for side in order.sides
+        }
+        self._toolkit = Toolkit.of(*(each.stack for each in self._sides.values()))
+        self._secrets = {secret for each in self._sides.values() for secret in each.secrets}
+        self._earner = Earner(self._sides, self._folder, item.evidence, slots, self._say)
+        self._recorder = Recorder(self._sides, self._folder, item.evidence, order.seed, self._secrets)
+        self._began = time.monotonic()
+        self._tried: set[object] = set()
+        self.part = order.blank(item)
+
+    def run(self) -> Part:
+        """The part is on disk after each change, so whatever ends the process leaves what was found."""
+        everything = frozenset(Key.of(obj) for each in self._sides.values() for obj in each.manifests.objects)
+        try:
+            histories = self._drill(self._item.exercises, everything, "")
+            if missed := self._missed_for_waiting(histories):
+                self._drill(missed, self._without_other_workloads(everything), "alone")
+        except GpureproError as error:
+            self._add("untested", Concern(what=self._item.title, reason=str(error)))
+        except Exception as error:  # a component's operations are anyone's code, and their crash is no verdict
+            self._folder.write(f"{self._item.evidence}/traceback.txt", redacted(traceback.format_exc(), self._secrets))
+            self._add("untested", Concern(what=self._item.title, reason=f"{type(error).__name__}: {error}"))
+        self._save(is_finished=True)
+        return self.part
+
+    def _drill(self, exercises: Sequence[Exercise], keys: frozenset[Key], variant: str) -> dict[str, History]:
+        histories = {side: self._history(side, exercises, keys, variant) for side in self._sides}
+        judges_start = self._item.judges_start or bool(variant)
+        for side, history in histories.items():
+            found = [each for each in violations(history) if each.steps or judges_start]
+            self._earn_each(found, side, partial(self._earn_finding, side, keys=keys))
+        if len(histories) == 2:
+            a, b = histories.values()
+            unlike = [each for each in differences(a, b) if each.steps or judges_start]
+            self._earn_each(unlike, "", lambda each: self._earn_difference(each, keys))
+            for kind, aspect in one_sided(a, b):
+                self._add("notes", f"Not compared, as only one stack reports it: {aspect} of {kind}")
+        return histories
+
+    def _history(self, side: str, exercises: Sequence[Exercise], keys: frozenset[Key], variant: str) -> History:
+        """On as many clusters as it takes: a fault may leave one unfit for the next exercise."""
+        prepared, whole, left = self._sides[side], History(), list(exercises)
+        objects = [obj for obj in prepared.manifests.objects if Key.of(obj) in keys]
+        label = f"{side}: " if len(self._sides) > 1 else ""
+        file = "-".join(filter(None, ("history", "ab"[list(self._sides).index(side)], variant))) + ".json"
+        title = self._item.title + (", with no other workload" if variant else "")
+
+        def save(rounds: History) -> None:
+            self._folder.write(f"{self._item.evidence}/{file}", history_text(rounds, self._secrets))
+            self._add("histories", Saved(stack=side, file=file, title=title))
+
+        def last_seen(cluster: Cluster) -> None:
+            save_evidence(cluster, self._folder, f"{self._item.evidence}/last-seen")
+
+        while True:
+            progress, before = (lambda text: self._say(label + text)), len(left)
+            with fresh_cluster(prepared, objects, self._slots, progress=progress, on_error=last_seen) as begun:
+                experiment, skip = begun.experiment, bool(whole.rounds)
+                self._note_start(side, begun)
+                while left and not experiment.run(left[:1], repeating_missed_timers=True):
+                    del left[0]
+                    self._count(side, experiment.history)
+                    save(History(whole.rounds + experiment.history.rounds[skip:]))
+                if experiment.history.trouble:
+                    last_seen(begun.cluster)
+            whole.rounds += experiment.history.rounds[skip:]
+            save(whole)
+            if len(left) in (0, before):
+                break
+        for round_ in (each for each in whole.rounds if any(moment.missed_a_timer for moment in each.moments)):
+            steps = ", ".join(map(str, round_.steps_until(len(round_.moments)))) or "the start"
+            self._add("notes", f"This machine was too slow to see {side} at rest before a timer fired, after {steps}")
+        reasons = whole.untested + [f"the cluster was unfit for {each}" for each in left[:1]]
+        self._add("untested", *(Concern(what=f"{label}{title}", reason=reason) for reason in reasons))
+        return whole
+
+    def _note_start(self, side: str, begun: Begun) -> None:
+        if not self._item.judges_start:
+            return
+        self._add(
+            "notes", *(f"Modelled: {each}, which the manifests name" for each in begun.experiment.deployed.supplied)
+        )
+        modelled = (each for addon in begun.cluster.addons for each in addon.modelled(begun.cluster))
+        self._add("notes", *(f"Modelled: {each}" for each in modelled))
+        for obj, error in begun.experiment.deployed.refused:
+            if isinstance(error, NotServed) and is_inert(obj):
+                self._add("notes", f"Left out: {describe(obj)}, as nothing in {side} serves its kind")
+            else:
+                self._add("untested", Concern(what=describe(obj), reason=f"{side} does not take it: {error}"))
+
+    def _count(self, side: str, history: History) -> None:
+        """Both stacks get the same steps, which count once."""
+        if side == next(iter(self._sides)):
+            acts = History(history.rounds[-1:]).acts
+            done = Counter(act.step.operation for act in acts if act.outcome in (Outcome.DONE, Outcome.REFUSED))
+            self._save(operations=dict(Counter(self.part.operations) + done))
+
+    def _missed_for_waiting(self, histories: dict[str, History]) -> list[Exercise]:
+        """A workload that waits for others has no pod to do anything to, so it gets the cluster to itself."""
+        starts = [each.rounds[0].moments[0].snapshot.workloads for each in histories.values()]
+        views = [view for start in starts if (view := start.get(self._item.target))]
+        if not any(view.waits and not view.count(*PLACED) for view in views):
+            return []
+        skipped = {act.step for each in histories.values() for act in each.acts if act.outcome is Outcome.SKIPPED}
+        missed = [each for each in self._item.exercises if each.steps[0] in skipped]
+        if missed and all(len(start) == 1 for start in starts):
+            self._add("notes", f"{self._item.target} does not run, so nothing was done to its pods")
+            return []
+        return missed
+
+    def _without_other_workloads(self, keys: frozenset[Key]) -> frozenset[Key]:
+        objects = [obj for each in self._sides.values() for obj in each.manifests.workloads]
+        others = [obj for obj in objects if self._item.target not in self._toolkit.workloads_among([obj])]
+        return keys - set(map(Key.of, others))
+
+    def _earn_each(self, suspects: list[Suspect], side: str, earn: Callable[[Suspect], bool]) -> None:
+        """Several rules may speak of one object after the same steps. The first that is earned stands for them all."""
+        earned: set[tuple[str, tuple[Step, ...]]] = set()
+        new = [each for each in suspects if (side, each.identity) not in self._tried]
+        self._tried |= {(side, each.identity) for each in new}
+        tries = 0
+        for each in new:
+            if any(each.object == name and each.steps[: len(steps)] == steps for name, steps in earned):
+                continue
+            what = f"{each.object}, after {', '.join(map(str, each.steps)) or 'the start'}"
+            seen = f"{each.rule}: {each.seen}" if isinstance(each, Violation) else f"{each.a}, against {each.b}"
+            if (tries := tries + 1) > _MOST_SUSPECTS:
+                self._add("untested", Concern(what=what, reason=f"{seen}; too much else was seen to try it again"))
+                continue
+            self._say(f"seen: {each.object}: {seen}")
+            with self._pending(Concern(what=what, reason=f"{seen}; it was not yet tried on a fresh cluster")):
+                try:
+                    if earn(each):
+                        earned.add((each.object, each.steps))
+                    else:
+                        self._say(f"not confirmed: {each.object}")
+                        self._add("unconfirmed", Concern(what=what, reason=seen))
+                except NoAnswer as error:
+                    self._add("untested", Concern(what=what, reason=f"{seen}; on a fresh cluster, {error}"))
+
+    @contextmanager
+    def _pending(self, concern: Concern) -> Iterator[None]:
+        self._add("untested", concern)
+        as_saved = self.part.untested[-1]
+        yield
+        self._save(untested=[each for each in self.part.untested if each != as_saved])
+
+    def _earn_finding(self, side: str, suspect: Violation, keys: frozenset[Key]) -> bool:
+        others = list(self.part.findings)
+        for case, trial in self._earner.finding(side, suspect, keys):
+            finding = self._recorder.finding(side, suspect, case, trial)
+            self._save(findings=[*others, finding])
+            self._say(f"found: {finding.rule}: {finding.object}, after {', '.join(finding.steps) or 'the start'}")
+        return len(self.part.findings) > len(others)
+
+    def _earn_difference(self, suspect: Difference, keys: frozenset[Key]) -> bool:
+        others = list(self.part.differences)
+        for case, trials in self._earner.difference(suspect, keys):
+            difference = self._recorder.difference(suspect, case, trials)
+            self._save(differences=[*others, difference])
+            self._say(f"differs: {difference.object}, after {', '.join(difference.steps) or 'the start'}")
+        return len(self.part.differences) > len(others)
+
+    def _add(self, field: str, *more: object) -> None:
+        self._save(**{field: [*getattr(self.part, field), *more]})
+
+    def _save(self, **changes: object) -> None:
+        data = self.part.model_copy(update=changes).model_dump(mode="json")
+        data = _without_secrets(data, self._secrets) | {"seconds": round(time.monotonic() - self._began, 1)}
+        for name in ("untested", "notes", "histories"):
+            data[name] = list({repr(each): each for each in data[name]}.values())
+        self.part = Part.model_validate(data)
+        self._folder.save(f"{self._item.evidence}/{PART}", self.part)
+
+    def _say(self, text: str) -> None:
+        line = " ".join(redacted(text, self._secrets).split())
+        shown = line if len(line) <= _SHOWN_CHARACTERS else f"{line[: _SHOWN_CHARACTERS - 3]}..."
+        say(f"{self._item.name:<40} {time.monotonic() - self._began:5.1f}s  {shown}")
+
+
+def _without_secrets(data: Any, secrets: set[str]) -> Any:
+    """Only what came from the cluster may repeat a value of the user's. Names and rules must stay whole."""
+    if isinstance(data, list):
+        return [_without_secrets(each, secrets) for each in data]
+    if not isinstance(data, dict):
+        return data
+    return {
+        key: redacted_values(value, secrets) if key in _QUOTING else _without_secrets(value, secrets)
+        for key, value in data.items()
+    }
