@@ -38,12 +38,11 @@ def plan(
 
 def narrowed(exercises: Iterable[Exercise], names: Collection[str], toolkit: Toolkit) -> list[Exercise]:
     """Only those operations, each with its undoing. One that closes a queue or a node keeps the steps that meet it."""
-    pairs = [("delete", "submit"), *((each.name, each.undo) for each in toolkit.operations.values())]
-    doing = {name for name, undo in pairs if name in names or undo in names}
+    doing = {name for name, undo in toolkit.pairs if name in names or undo in names}
     kept = []
     for exercise in exercises:
         taken = {step.operation for step in exercise.steps} & doing
-        wanted = taken | {undo for name, undo in pairs if name in taken}
+        wanted = taken | {undo for name, undo in toolkit.pairs if name in taken}
         steps = only_steps(exercise.steps, [at for at, step in enumerate(exercise.steps) if step.operation in wanted])
         if exercise.about and exercise.steps[0].operation in taken:
             kept.append(exercise)

@@ -69,8 +69,7 @@ def _is_named(obj: Obj, words: set[str]) -> bool:
 
 
 def _undoes(step: Step, earlier: Step, toolkit: Toolkit) -> bool:
-    operation = toolkit.operations.get(earlier.operation)
-    return operation is not None and (operation.undo, earlier.target) == (step.operation, step.target)
+    return earlier.target == step.target and (earlier.operation, step.operation) in toolkit.pairs
 
 
 def _words(value: Any) -> Iterator[str]:

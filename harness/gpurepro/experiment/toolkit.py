@@ -35,6 +35,11 @@ class Toolkit:
         """The names of the steps that take an operation back."""
         return {each.undo for each in self.operations.values() if each.undo}
 
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each operation with the one that goes with it, if any. A deleted workload may be submitted, or may not."""
+        return [("delete", "submit"), *((each.name, each.undo) for each in self.operations.values())]
+
     def check_names(self, names: Iterable[str], origin: str) -> None:
         known = [*self.operations, *self.undoing]
         for name in names:
