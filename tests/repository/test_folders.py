@@ -176,3 +176,11 @@ def test_an_export_with_no_git_is_read_from_its_top(read, root):
 def test_a_folder_with_nothing_to_read_says_what_it_holds(read):
     with pytest.raises(BadInput, match=r"holds no Kubernetes object.*\n  main\.tf: Terraform is not read"):
         read({"main.tf": ""})
+
+
+def test_one_platform_may_hold_two_of_a_dashboard_but_not_of_a_workload(read):
+    files = {"sync.yaml": [flux_kustomization(name, f"./{name}") for name in "ab"]}
+    files |= {f"{name}/it.yaml": manifest("grafana.example/v1", "Dashboard", "it", spec=name) for name in "ab"}
+    assert list(read(files).objects) == ["Dashboard it"]
+    with pytest.raises(BadInput, match=r"Job team/train in two ways, from a/job\.yaml and b/job\.yaml"):
+        read({f"{name}/job.yaml": job(size=name) for name in "ab"})

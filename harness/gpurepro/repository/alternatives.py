@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from gpurepro.addons.registry import known_kinds
 from gpurepro.errors import BadInput
 from gpurepro.model.fields import mapping
-from gpurepro.model.kinds import group_kind_of
+from gpurepro.model.kinds import CONFIG_MAP, SECRET, group_kind_of
 from gpurepro.objects import Obj, describe, merged, name_of, namespace_of
 from gpurepro.repository.addons import Addon
 from gpurepro.repository.rendering import Found
@@ -39,7 +40,7 @@ def combined(
     clashes += [
         (describe(group[0][1].obj), [(root, each.file) for root, each in group])
         for group in objects
-        if not _agree([each.obj for _, each in group])
+        if not (_agree([each.obj for _, each in group]) or _is_harmless(group))
     ]
     if clashes:
         raise BadInput(_explained(tree, folder, clashes))
@@ -59,6 +60,12 @@ def _agree(objects: Sequence[Obj]) -> bool:
         return all(_body(obj) == _body(objects[0]) for obj in objects[1:])
     labels = {(key, str(value)) for obj in objects for key, value in mapping(obj, "metadata", "labels").items()}
     return len(labels) == len(dict(labels))
+
+
+def _is_harmless(group: list[tuple[Path, Found]]) -> bool:
+    """One platform has two of something that nothing here acts on, such as a dashboard."""
+    acted_on = {kind.group_kind for kind in known_kinds().kinds} - {CONFIG_MAP.group_kind, SECRET.group_kind}
+    return len({root for root, _ in group}) == 1 and group_kind_of(group[0][1].obj) not in acted_on
 
 
 def _body(obj: Obj) -> Obj:

@@ -32,7 +32,10 @@ _CRD_POLICIES = {"": "create", "Create": "create", "CreateReplace": "replace", "
 def is_machinery(obj: Obj) -> bool:
     """Flux itself, which reading the repository stands in for."""
     own = word(obj, "metadata", "labels", "app.kubernetes.io/part-of") == "flux"
-    return own or bool(re.search(r"\bfluxcd\.(io|controlplane\.io)$", group_kind_of(obj)[0]))
+    group, kind = group_kind_of(obj)
+    if (only := dict((KUSTOMIZATION, HELM_RELEASE)).get(group)) and kind != only:
+        return False  # mistyped, which must not make it vanish
+    return own or bool(re.search(r"\bfluxcd\.(io|controlplane\.io)$", group))
 
 
 def read_resource_set(reader: Reader, pointer: Found, known: Sequence[Found]) -> Rendering:
