@@ -10,10 +10,10 @@ import yaml
 from commands import gpurepro
 from gpurepro.addons import kueue
 from gpurepro.addons.lws import leader_worker_set
-from gpurepro.kube.templates import STATE_ANNOTATION
 from gpurepro.model.builders import deployment, job, stateful_set
 from gpurepro.model.kinds import Kind
 from gpurepro.stack import default_stack
+from gpurepro.stack.captured import STATE
 
 pytestmark = pytest.mark.long
 
@@ -125,7 +125,7 @@ def test_kueue_is_upgraded_under_work_that_is_admitted_and_work_that_waits(tmp_p
     cluster = SimpleNamespace(stack=default_stack())
     queues = [kueue.flavor(cluster), kueue.cluster_queue(cluster, gpus=1), kueue.local_queue(cluster)]
     jobs = [kueue.job("admitted", gpus=1), kueue.job("waiting", gpus=1)]
-    jobs[1]["metadata"]["annotations"] = {STATE_ANNOTATION: "waiting"}  # Jobs of the same second have no order
+    jobs[1]["metadata"]["annotations"] = {STATE: "waiting"}  # Jobs of the same second have no order
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump_all([*queues, *jobs]))
 
     found = rehearse(tmp_path, {"addons": {"kueue": "0.17.0"}}, {"addons": {"kueue": "0.19.1"}}, ["mine.yaml"])

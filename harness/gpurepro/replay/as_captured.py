@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from gpurepro.causes.selectors import barring_taints, tolerates
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.kube.templates import pod_specs
 from gpurepro.model.fields import items
@@ -72,10 +73,4 @@ def nodes_open_to(cluster: Cluster, workloads: Sequence[Obj]) -> Iterator[None]:
 
 def _keeps_out(taint: Obj, workload: Obj) -> bool:
     tolerations = [each for spec in pod_specs(workload) for each in items(spec, "tolerations")]
-    return taint["effect"] == "NoSchedule" and not any(_tolerates(each, taint) for each in tolerations)
-
-
-def _tolerates(toleration: Obj, taint: Obj) -> bool:
-    return all(toleration.get(key) in (None, "", taint[key]) for key in ("key", "effect")) and (
-        toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", "")
-    )
+    return taint["effect"] == "NoSchedule" and not all(tolerates(tolerations, each) for each in barring_taints([taint]))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from gpurepro.addons.registry import addon_names
 from gpurepro.capture import capture_dump
+from gpurepro.capture.obstacles import NOT_REPLAYED
 from gpurepro.causes.records import Explanation, Subject
 from gpurepro.causes.wording import counted
 from gpurepro.cluster.folders import scratch_folder
@@ -25,10 +26,11 @@ def prove(diagnosis: Diagnosis, session: Session, progress: Callable[[str], None
     """With `proved` and `proof` in each cause. A cluster starts only if there is a fix to try."""
     held = set(map(Subject.of, diagnosis.snapshot.graph))
     results = {
-        id(each): unproved(each, "a copy cannot show this fix" if each.subject in held else _NOT_HELD)
+        id(each): unproved(each, "a copy cannot show this" if each.subject in held else _NOT_HELD)
         for each in diagnosis.causes
     }
-    due = [each for each in diagnosis.causes if each.subject in held and any(fix.changes for fix in each.fixes)]
+    shown = [each for each in diagnosis.causes if each.subject in held and each.cause not in NOT_REPLAYED]
+    due = [each for each in shown if any(fix.changes for fix in each.fixes)]
     if due:
         try:
             results |= dict(_on_a_copy(diagnosis, due, session, progress))
