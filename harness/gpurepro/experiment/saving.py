@@ -46,8 +46,8 @@ def read_history(text: str, origin: str = "the history") -> History:
         raise BadInput(f"{origin}: not a history: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise BadInput(f"{origin}: not a history: {type(error).__name__}: {error}") from None
-    if not all(each.moments for each in history.rounds):
-        raise BadInput(f"{origin}: not a history: a round has no moment")
+    if not (history.rounds and all(each.moments for each in history.rounds)):
+        raise BadInput(f"{origin}: not a history: it has no round, or a round has no moment")
     return history
 
 
