@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from gpurepro.cluster import Cluster
 from gpurepro.errors import LacksCapability
 from gpurepro.experiment.history import Act, Outcome
+from gpurepro.experiment.operations.nodes import lost_with_their_node
 from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.experiment.writing import Refused, Revert, Writer, described
 from gpurepro.model import Graph, Key
@@ -67,8 +68,17 @@ class Actor:
         for index, each in reversed(list(enumerate(self._open))):
             if (each.operation.undo, each.act.step.target) == (step.operation, step.target):
                 del self._open[index]
-                act, _ = self._write(step, each.undo, graph)
-                return replace(act, touched=each.act.touched, undoes=each.operation.name)
+                # Pods may have come to a node that now goes, and no kubelet would be left to stop them.
+                nodes = [name_of(it.obj) for it in each.undo if isinstance(it, Delete) and it.obj["kind"] == NODE.kind]
+                pods = [pod for pod in graph.of_kind(POD) if dig(pod, "spec", "nodeName") in nodes]
+                act, _ = self._write(step, [*each.undo, *lost_with_their_node(pods)], graph)
+                return replace(
+                    act,
+                    touched=tuple(sorted({*each.act.touched, *self._workloads_of(pods, graph)})),
+                    ends_pods=bool(pods),
+                    undoes=each.operation.name,
+                    placement=self._placement(nodes[0], graph) if pods else "",
+                )
         return Act(step, Outcome.SKIPPED)
 
     def _write(self, step: Step, writes: Sequence[Write | Revert], graph: Graph) -> tuple[Act, list[Write | Revert]]:

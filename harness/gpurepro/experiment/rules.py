@@ -129,7 +129,9 @@ def _within_quota(case: _Case) -> Iterator[_Broken]:
     """No queued pod runs without admission, orphaned ones apart, and admitted use is within the quota."""
     for key, view in case.now.workloads.items():
         placed, admitted = view.count(*PLACED), view.admitted_pods
-        if (view.queue or view.entries) and placed > admitted and not view.is_deleting:
+        # Real pods end with the work that they share. Here some run on, as only one of them was made to finish.
+        is_over = view.is_deleting or view.state is State.SUCCEEDED
+        if (view.queue or view.entries) and placed > admitted and not is_over:
             yield _Broken(key, "admission", f"it runs {count(placed, 'pod')}, and is admitted for {admitted}")
         # Lowering a quota evicts nobody, so only an admission can break it.
         was = case.previous.workloads.get(key)
@@ -155,7 +157,7 @@ def _quota_has_pods(case: _Case) -> Iterator[_Broken]:
 def _no_idle_fit(case: _Case) -> Iterator[_Broken]:
     """A workload that its queue's policy, free quota and free nodes allow does not wait."""
     for key, view in case.now.workloads.items():
-        if view.timers or view.is_deleting:
+        if view.timers or view.is_deleting or not view.needs:
             continue
         if fitting := [each for each in view.waiting_entries if each.fit is Fit.FITS]:
             yield _Broken(key, "queue", f"it waits in {fitting[0].queue}, whose quota and nodes have room for it")

@@ -90,7 +90,7 @@ class Writer:
             return obj
 
         self._answered(delete, may_be_gone=True)
-        if write.replacement:
+        if obj["kind"] == NODE.kind:
             self._cluster.wait_for(lambda: Observation(not self._api.current(obj), "it is there"), "a node to go")
         return undo
 

@@ -33,10 +33,16 @@ def _cordon(_: Scene, node: Obj) -> list[Write]:
 
 
 def _lose(scene: Scene, node: Obj) -> list[Write]:
-    """As a cloud removes a dead machine's Node, and as the pod collector then acts, without its minute's wait."""
-    pods = _pods_there(scene)
+    """As a cloud removes a dead machine's Node. What it owns, such as its devices' slices, serves its replacement."""
     return [
         Delete(node, orphan=True, replacement=_twin(node, name_of(node))),
+        *lost_with_their_node(_pods_there(scene)),
+    ]
+
+
+def lost_with_their_node(pods: list[Obj]) -> list[Write]:
+    """What the pod collector does, without its minute's wait."""
+    return [
         *(ended(pod, _KILLED, _COLLECTED) for pod in pods if word(pod, "status", "phase") == "Running"),
         *(Delete(pod, at_once=True) for pod in pods),
     ]

@@ -140,6 +140,7 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
     if can_finish(subject):
         yield exercise(step("finish-pod"), step("finish-pods"), step("finish-pods"), brief=True)
         if has_roles or sets[0].count > 1:
+            yield exercise(step("finish-pod"), step("fail-pod", pod=LAST), step("finish-pods"))
             yield exercise(step("finish-pod", with_next=True), step("fail-pod", pod=LAST), step("finish-pods"))
 
 

@@ -3,15 +3,15 @@
 from gpurepro.addons.kueue.causes.holding import obstacle
 from gpurepro.addons.kueue.causes.quota import ledger
 from gpurepro.addons.kueue.causes.workloads import cluster_queue_name, demands, holds_quota, is_queued
-from gpurepro.addons.kueue.component import WORKLOAD
+from gpurepro.addons.kueue.component import GROUP, WORKLOAD
 from gpurepro.addons.snapshots import snapshot_of
 from gpurepro.causes.amounts import named
 from gpurepro.causes.family import families
 from gpurepro.causes.words import Cause
 from gpurepro.model import Graph
-from gpurepro.model.fields import items
+from gpurepro.model.fields import items, word
 from gpurepro.model.operations import Fit
-from gpurepro.objects import Obj, condition, is_deleting, name_of
+from gpurepro.objects import Obj, condition, is_deleting, is_true, name_of
 
 _FOR_A_WHILE = (Cause.QUOTA_IN_USE, Cause.QUEUE_ORDER, Cause.TOPOLOGY_NO_FIT)
 
@@ -28,7 +28,7 @@ class Sums:
 
     def fit(self, workload: Obj) -> Fit:
         snapshot = self._snapshot
-        if not is_queued(workload) or is_deleting(workload):
+        if not is_queued(workload) or is_deleting(workload) or _is_kept_out(workload):
             return Fit.UNKNOWN
         if found := obstacle(families(snapshot).of(workload), workload):
             return Fit.NO_ROOM if found.cause in _FOR_A_WHILE else Fit.NOWHERE
@@ -48,3 +48,9 @@ class Sums:
             if account.name == name_of(queue)
         )
         return next(over, "")
+
+
+def _is_kept_out(workload: Obj) -> bool:
+    """By its owner or another controller, whatever room there is."""
+    is_gated = word(workload, "metadata", "annotations", f"{GROUP}/admission-gated-by")
+    return bool(is_gated) or is_true(workload, "WaitingForReplacementPods")
