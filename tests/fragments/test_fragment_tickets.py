@@ -81,6 +81,12 @@ def test_beside_a_cluster_s_objects_only_fresh_events_of_other_kinds_count(expla
     assert told(explain(survey(fresh, ("Pod", "Started", "", "13:00")))) == ["none"]
 
 
+def test_a_refusal_that_the_next_try_got_past_within_the_second_is_over(explain):
+    events = [("Job", "SuccessfulCreate", "", "12:00"), ("Job", "FailedCreate", "Error creating: not yet", "12:00")]
+    assert told(explain(survey(*events))) == ["rejected Job ml/job-b-1a2b3"]
+    assert told(explain(survey(*events).replace("job-b", "job-a"))) == ["none"]
+
+
 def test_beside_a_cluster_s_objects_logs_are_history_and_a_letter_s_refusal_stands(explain):
     refusal = 'failed calling webhook "m.example.com": EOF'
     assert told(explain(survey(), f"E0101 00:00:00.000000 1 a.go:1] {refusal}\n")) == ["none"]

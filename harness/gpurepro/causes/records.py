@@ -97,6 +97,8 @@ class Explanation:
     """The object that holds it: a queue, a quota, a claim, a node."""
     shared: str = ""
     """Without a `where`, what it has in common with others that wait for the same, such as a set of nodes."""
+    seen_on: Subject | None = None
+    """The object that a fragment is about, which may be the workload's pod."""
     proved: bool | None = None
     proof: str = ""
     """What a copy showed, or why it cannot."""

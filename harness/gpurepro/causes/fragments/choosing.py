@@ -72,8 +72,9 @@ def _is_apart(one: Reading, other: Reading) -> bool:
         return False
     if one.about.name and other.about.name:
         return one.about.name != other.about.name
-    return _stage(one.cause) != _stage(other.cause)
+    return stage_of(one.cause) != stage_of(other.cause)
 
 
-def _stage(cause: Cause) -> int:
+def stage_of(cause: Cause) -> int:
+    """Writing it, the queue, the scheduler, the node, or later."""
     return bisect_right(_STAGES_BEGIN, _CAUSES.index(cause))

@@ -9,7 +9,7 @@ from gpurepro.causes.fragments import advice
 from gpurepro.causes.fragments.owners import deployment_of
 from gpurepro.causes.fragments.readings import Reading, Weight
 from gpurepro.causes.fragments.stages import row_is_well
-from gpurepro.causes.fragments.ticket import CONTROLLER, DEVICE_SOFTWARE, Ticket, cite, cite_row, seconds
+from gpurepro.causes.fragments.ticket import CONTROLLER, DEVICE_SOFTWARE, Ticket, cite, cite_row, seconds, subject_of
 from gpurepro.causes.records import Subject
 from gpurepro.causes.words import Cause
 from gpurepro.dump import Row
@@ -44,7 +44,7 @@ def refined(ticket: Ticket, reading: Reading) -> Reading:
         other = ticket.once(surges).get("")
     if not other:
         return reading
-    about = other.about if other.about.name else reading.about
+    about = reading.about if reading.about.name else other.about
     return replace(other, about=about, evidence=(*reading.evidence, *other.evidence), weight=Weight.EXPLAINS)
 
 
@@ -55,14 +55,14 @@ def surges(ticket: Ticket) -> dict[str, Reading]:
         if made_by := deployment_of(row.name):
             pods[Subject("Deployment", row["NAMESPACE"], made_by[0])].append((made_by[1], row))
     found: dict[str, Reading] = {}
-    for deployment, rows in pods.items():
+    for rows in pods.values():
         running = {template: row for template, row in rows if row["STATUS"] == "Running"}
         for template, new in ((t, row) for t, row in rows if row["STATUS"] in ("Pending", "SchedulingGated")):
             old = next((row for each, row in running.items() if each != template), None)
             if old and seconds(old["AGE"]) >= seconds(new["AGE"]):
                 evidence = (cite_row(each, "STATUS", "AGE") for each in (old, new))
                 reading = advice.ROLLOUT.reading("Its new pod finds no room while its old pod runs.", *evidence)
-                found[new.name] = replace(reading, about=deployment)
+                found[new.name] = replace(reading, about=subject_of("Pod", new))
                 found.setdefault("", found[new.name])
     return found
 

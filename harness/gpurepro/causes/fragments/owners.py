@@ -22,7 +22,7 @@ _SUFFIXES = {
     "CronJob": rf"-\d{{8}}-{_RANDOM}{{5}}",
     "DaemonSet": rf"-{_RANDOM}{{5}}",
     "StatefulSet": r"-\d{1,6}",
-    **dict.fromkeys(("Pod", "Deployment", "ReplicaSet"), "(?!)"),
+    **dict.fromkeys(("Deployment", "ReplicaSet"), "(?!)"),
 }
 # What an operator puts after its workload's name: a role or a group, and then an index or a random part.
 _GENERATED_END = re.compile(rf"-(?:\d{{1,6}}|{_RANDOM}{{5}})$")
@@ -96,9 +96,10 @@ class Owners:
         ticket = self._ticket
         subjects = [Subject.of(each.obj) for each in ticket.objects]
         subjects += [subject_of(table.kind, row) for table in ticket.tables for row in table.rows]
+        subjects += [Subject(each.kind, each.namespace, each.name) for each in ticket.dump.events]
         shown = defaultdict(list)
-        for each in dict.fromkeys(self._told_by_a_component(each) or each for each in subjects):
-            if each.kind in self._workload_kinds:
+        for each in dict.fromkeys(self._told_by_a_component(each) or each for each in dict.fromkeys(subjects)):
+            if each.kind in self._workload_kinds and each.kind != "Pod":
                 shown[each.name].append(each)
         return shown
 

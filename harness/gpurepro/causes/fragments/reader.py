@@ -117,4 +117,5 @@ def _explanation(subject: Subject, reading: Reading) -> Explanation:
         fixes=(Fix(reading.fix),),
         ask=ask,
         where=reading.where,
+        seen_on=about if about.name else None,
     )

@@ -58,7 +58,9 @@ class Recency:
         # A scheduler gives all its reasons each time, where other programs give one after another.
         if event.reason in ("FailedScheduling", "Pending") and latest[event.reason + event.source][0] > own[0]:
             return True
-        return any(latest.get(reason, own) > own for each in stages for reason in each.ended_by)
+        # A table's order is that of time, and a list's need not be. What still held would have come again.
+        began = (own[0], -1) if own[0] > 0 else own
+        return any(latest.get(reason, began) > began for each in stages for reason in each.ended_by)
 
     def _is_of_a_namesake(self, event: Event, about: Subject) -> bool:
         found = self._ticket.found(about)
