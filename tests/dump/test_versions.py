@@ -46,9 +46,12 @@ CASES = {
     "It worked on Kueue 0.16.0 and is fixed in Kueue 0.19.1, but we have Kueue 0.17.0.": "kueue=0.17.0?",
     "It needs Kubernetes 1.27, the docs say Kubernetes 1.26+.": "",
     "This is version 1.5.2 of YuniKorn.": "yunikorn=1.5.2?",
-    "kubectl 1.31, kind v0.30.0, JobSet v0.3.0, Kueue operator 1.0.0, cluster 1.20.3.4, Argo CD chart 7.8.2": "",
+    "kubectl 1.31, kind v0.30.0, Kueue operator 1.0.0, cluster 1.20.3.4, Argo CD chart 7.8.2": "",
     "argocd: v3.0.1+2bcef48\nargocd-server: v2.14.3+71fd4e5": "argocd=2.14.3",
     "argocd: v3.0.1+2bcef48": "",
+    "JobSet v0.3.0 and Volcano 1.9.0": "jobset=0.3.0? volcano=1.9.0?",
+    "quay.io/kuberay/operator:v1.4.0 beside example.com/operator:v1.9.0": "kuberay=1.4.0?",
+    "kind: Pod\nspec:\n  containers:\n  - image: kubeflow/training-operator:v1-04f9f13": "training-operator=1.8.1",
     "codeflare-sdk==0.21.1\nkubernetes==31.0.0": "codeflare=0.21.1",
     "Name: codeflare-sdk\nVersion: 0.21.1": "codeflare=0.21.1",
     "NAME\tNAMESPACE\tREVISION\tUPDATED\tSTATUS\tCHART\tAPP VERSION\n"

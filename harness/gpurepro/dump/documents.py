@@ -87,7 +87,8 @@ def _take_mapping(value: Obj, place: Place, collector: Collector, intact: bool) 
     if "conditions" in value and "status" not in value and "metadata" not in value:
         value = {"status": value}
     stated = value.get("kind")
-    kind = stated if stated and isinstance(stated, str) else collector.vocabulary.kind_by_shape(value)
+    # A remark after the kind is no part of it, and could be anything.
+    kind = stated.partition(" ")[0] if stated and isinstance(stated, str) else collector.vocabulary.kind_by_shape(value)
     has_parts = any(isinstance(value.get(part), dict) for part in ("metadata", "spec", "status"))
     if kind == "Status" or not (has_parts or kind == "Event" or (kind and "apiVersion" in value)):
         return kind == "Secret"
