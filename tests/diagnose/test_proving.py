@@ -11,7 +11,7 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.backends.kwok import KwokBackend
 from gpurepro.causes.selectors import labels_of
 from gpurepro.model.builders import GPU, REAL_NODE_LABEL, deployment, job, pod
-from gpurepro.model.kinds import CLAIM, NODE, RESOURCE_QUOTA
+from gpurepro.model.kinds import CLAIM, NODE, RESOURCE_CLAIM_TEMPLATE, RESOURCE_QUOTA
 from gpurepro.objects import merged
 from gpurepro.replay import OwnManifests, prepare, replay
 from gpurepro.stack import Stack
@@ -98,3 +98,20 @@ def test_each_fix_is_proved_by_itself_and_the_cluster_is_left_alone(tmp_path):
     assert "node-taint" in found["twice-stuck"][2]
     assert done.stderr.index("default/cordoned") < done.stderr.index("later/twice-stuck")
     assert [each for each in changed if REAL_NODE_LABEL.keys().isdisjoint(labels_of(each))] == []  # its kubelet reports
+
+
+@pytest.mark.long
+def test_a_claim_for_too_many_devices_is_proved_with_fewer(tmp_path):
+    request = {"name": "gpu", "exactly": {"deviceClassName": "gpu.nvidia.com", "count": 9}}
+    template = RESOURCE_CLAIM_TEMPLATE.new("nine", spec={"spec": {"devices": {"requests": [request]}}})
+    claims = {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "nine"}]}
+    train = merged(job("train"), {"spec": {"template": {"spec": claims}}})
+    objects = [template, train, job("zero", node_selector={"pool": "none"})]
+    stack = Stack.model_validate({"kubernetes": "1.34.3", "nodes": [{"name": "h100", "gpu": "H100", "dra": True}]})
+    with replay(prepare(stack, KwokBackend, Artifacts(), OwnManifests(objects))) as live:
+        done = gpurepro("diagnose", "--kubeconfig", live.cluster.kubeconfig, "--prove", "--json", cwd=tmp_path)
+    assert {name: each[:2] for name, each in proofs(done).items()} == {
+        "train": ("device-claim", True),
+        "zero": ("node-selector", True),
+    }
+    assert "made again" not in done.stderr

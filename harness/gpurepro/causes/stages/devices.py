@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpurepro.causes.blockers import ranked
+from gpurepro.causes.edits import set_field
 from gpurepro.causes.family import Family, families
 from gpurepro.causes.nodes.sets import NodeSet
-from gpurepro.causes.records import Explanation, Fix, Subject
+from gpurepro.causes.records import Explanation, Fix, Patch, Subject
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages.placement import Placement
 from gpurepro.causes.stages.references import absent, listing
@@ -77,10 +78,24 @@ def unallocated(placement: Placement, nodes: NodeSet) -> Explanation | None:
         ],
         blockers=tuple(subject for subject, _ in supply.holders) if is_short and total else (),
         evidence=[snapshot.cite(claim, "is not allocated")],
-        fixes=[Fix(fix)],
+        fixes=[*(_asking_for(most, placement) if is_short and most else ()), Fix(fix)],
         ask=_ASK,
         where=Subject(DEVICE_CLASS.kind, "", class_name),
     )
+
+
+def _asking_for(count: int, placement: Placement) -> Iterator[Fix]:
+    """Where one request of one template is all that it claims. Neither a template nor a claim can be edited."""
+    family, entries = placement.family, items(placement.pod, "spec", "resourceClaims")
+    name = word(entries, 0, "resourceClaimTemplateName")
+    template = family.snapshot.graph.find(RESOURCE_CLAIM_TEMPLATE, name, family.subject.namespace)
+    requests = ("spec", "spec", "devices", "requests")
+    if template and family.head and len(entries) == len(items(template, *requests)) == 1:
+        paths = ((*requests, 0, "exactly", "count"), (*requests, 0, "count"))
+        if path := next((each for each in paths if number(template, *each)), None):
+            again = Patch(word(family.head, "apiVersion"), Subject.of(family.head), [], resubmit=True)
+            text = f"ask for {counted(count, 'device')} in the ResourceClaimTemplate {name}, and submit it again"
+            yield Fix(text, (set_field(template, path, count, resubmit=True), again))
 
 
 def _claims(family: Family, pod: Obj) -> Iterator[tuple[Obj, Obj | None]]:

@@ -121,7 +121,13 @@ class Changes:
         if not (manifest := self._manifests.get(identity(target))):
             self.lasts = True
             return
-        self._undoing.append(functools.partial(apply_all, self._cluster, [manifest], Deployed()))
+        self._undoing.append(functools.partial(self._restore, manifest))
+
+    def _restore(self, manifest: Obj) -> None:
+        """A namesake that the fix made may differ in a field that cannot be changed."""
+        self._cluster.delete(manifest)
+        apply_all(self._cluster, [manifest], done := Deployed())
+        self.lasts |= bool(done.refused)
 
     def _counterpart(self, change: Patch | Delete) -> Obj:
         """Nodes, and what controllers make, have other names on the copy."""
