@@ -9,7 +9,12 @@ Obj = dict[str, Any]
 def dig(value: Any, *path: str | int, default: Any = None) -> Any:
     """The value at a path, or the default where the path is missing, null or of another shape."""
     for step in path:
-        if isinstance(step, str) and isinstance(value, Mapping):
+        # A large dump comes here millions of times, and the test for a Mapping is slow.
+        if type(value) is dict and type(step) is str:
+            value = value.get(step)
+        elif value is None:
+            return default
+        elif isinstance(step, str) and isinstance(value, Mapping):
             value = value.get(step)
         elif isinstance(step, int) and isinstance(value, list) and -len(value) <= step < len(value):
             value = value[step]
@@ -42,7 +47,10 @@ def describe(obj: Obj) -> str:
 def condition(obj: Obj | None, kind: str) -> Obj:
     """The status condition of that type, or an empty one."""
     found = dig(obj, "status", "conditions")
-    return next((each for each in found if dig(each, "type") == kind), {}) if isinstance(found, list) else {}
+    for each in found if isinstance(found, list) else ():
+        if isinstance(each, dict) and each.get("type") == kind:
+            return each
+    return {}
 
 
 def is_true(obj: Obj | None, kind: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from types import MappingProxyType
 
 from gpurepro.model.fields import items, mapping, quantity
@@ -16,7 +17,12 @@ _BINARY_UNITS = (("Ti", 1 << 40), ("Gi", 1 << 30), ("Mi", 1 << 20), ("Ki", 1 << 
 
 
 def amount(value: object) -> int:
-    exact = quantity(value)
+    return _amount(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _amount(text: str) -> int:
+    exact = quantity(text)
     return max(0, -(-exact.numerator * ONE // exact.denominator))
 
 

@@ -1,5 +1,6 @@
 """`diagnose`."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -61,6 +62,7 @@ def diagnose(
         dump = read_cluster(kubeconfig, keep_line, kinds=known_kinds())
     else:
         dump = read_dump(paths or ["-"], keep_line, kinds=known_kinds())
+    gc.freeze()  # or each collection would walk the whole dump, which lives to the end
     diagnosis = diagnosing.diagnose(dump, scenarios)
     if prove:
         from gpurepro.cluster.timeline import Timeline

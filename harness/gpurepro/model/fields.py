@@ -11,13 +11,14 @@ from gpurepro.objects import Obj, dig
 
 # Kubernetes caps a quantity here, and `1e999999999` would take minutes to turn into a whole number.
 _LARGEST_QUANTITY = 2**63
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
 _NANO = Decimal("1e-9")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
 
 def word(value: object, *path: str | int) -> str:
     found = dig(value, *path, default="")
-    return "" if isinstance(found, dict | list) else str(found)
+    return found if type(found) is str else "" if isinstance(found, dict | list) else str(found)
 
 
 def mapping(value: object, *path: str | int) -> Obj:
@@ -32,7 +33,7 @@ def items(value: object, *path: str | int) -> list[Obj]:
 
 def number(value: object, *path: str | int, default: int = 0) -> int:
     text = word(value, *path)
-    return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else default
+    return int(text) if _WHOLE_NUMBER.fullmatch(text) else default
 
 
 def quantity(value: object) -> Fraction:

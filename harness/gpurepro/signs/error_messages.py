@@ -122,13 +122,15 @@ def _quote(heading: str, text: str, place: Place, match: re.Match[str]) -> Excer
 def _statuses(case: Case) -> list[tuple[Found, str, str]]:
     statuses = []
     for found in case.dump.objects:
-        if is_deleting(found.obj):
+        if not (state := found.obj.get("status")) or is_deleting(found.obj):
             continue
-        for each in found.conditions:
+        for each in (each for each in found.conditions if each.get("reason") or each.get("message")):
             kind, status, message = word(each, "type"), word(each, "status"), word(each, "message")
             if not (status == "True" and kind in _GOOD_NEWS) and not message.startswith("Previously:"):
                 text = ": ".join(filter(None, (word(each, "reason"), message)))
                 statuses.append((found, f"has {kind}={status}" if kind and status else _NO_STATUS, text))
+        if state.keys().isdisjoint(("reason", "message", "operationState")):
+            continue
         for path in (("status",), ("status", "operationState")):
             if text := ": ".join(filter(None, (word(found.obj, *path, "reason"), word(found.obj, *path, "message")))):
                 statuses.append(

@@ -40,6 +40,8 @@ def with_defaults(family: Family, spec: Obj) -> Obj:
 
 
 def breached(family: Family, holder: Obj, template_spec: Obj) -> Iterator[Explanation]:
+    if not family.snapshot.within(family.subject.namespace, LIMIT_RANGE):
+        return
     spec = with_defaults(family, template_spec)
     sizes = [
         ("Container", f"container {word(each, 'name')}", container_requests(each), amounts(each, "resources", "limits"))
