@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from gpurepro.causes.blockers import followed
 from gpurepro.causes.family import Family, created, families
-from gpurepro.causes.nodes.fleet import has_ended, is_lost, node_of
+from gpurepro.causes.nodes.fleet import has_ended, has_succeeded, is_lost, node_of
 from gpurepro.causes.records import Explanation, Subject
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages import controllers, creation, kubelet, removal, rollout, scheduling
+from gpurepro.causes.statements import complaints
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import State
 from gpurepro.model.fields import items, mapping, number, word
-from gpurepro.model.kinds import DAEMON_SET, NODE, POD
-from gpurepro.objects import Obj, is_deleting, is_true, uid_of
+from gpurepro.model.kinds import DAEMON_SET, DEPLOYMENT, NODE, POD
+from gpurepro.objects import Obj, dig, is_deleting, is_true, uid_of
 
 _ORDER = {cause: at for at, cause in enumerate(Cause)}
 _MOST_SHAPES = 8
@@ -22,7 +23,7 @@ _MOST_SHAPES = 8
 def explain(snapshot: Snapshot) -> list[Explanation]:
     """One for each workload that is not running as it should, the best first."""
     found = list(filter(None, map(_explain, list(families(snapshot).by_subject.values()))))
-    found += removal.undeleted_others(snapshot)
+    found += (*creation.refused_schedules(snapshot), *removal.undeleted_others(snapshot))
     found += (each for hooks in snapshot.hooks.values() if hooks.others for each in hooks.others(snapshot))
     return followed(sorted(map(_settled, found), key=_rank))
 
@@ -37,7 +38,9 @@ def unexplained(snapshot: Snapshot, explained: Iterable[Explanation]) -> list[Su
     """Workloads that ask to run and do not, for no reason that the objects show."""
     told = {each.subject for each in explained}
     others = (each for each in families(snapshot).by_subject.values() if each.subject not in told)
-    return sorted(each.subject for each in others if _is_waiting(each) and not each.is_suspended)
+    return sorted(
+        each.subject for each in others if (each.head or each.pods) and _is_waiting(each) and not each.is_suspended
+    )
 
 
 def _explain(family: Family) -> Explanation | None:
@@ -49,7 +52,7 @@ def _explain(family: Family) -> Explanation | None:
     if family.state is State.SUCCEEDED:
         return None
     if family.state is State.FAILED:
-        return _as("Failed", _last_failure(family))
+        return _as("Failed", _why_it_failed(family))
     found = _best(kubelet.on_lost_node(family, pod) for pod in family.snapshot.once(_stranded).get(family.subject, ()))
     if found or (_is_waiting(family) and (found := _held(family))):
         return _as(_state_of(family), found)
@@ -59,14 +62,13 @@ def _explain(family: Family) -> Explanation | None:
 
 def _held(family: Family) -> Explanation | None:
     """By a component's queue, then where its pods are, then where they are made."""
-    holds = (hooks.holds(family) for hooks in family.snapshot.hooks.values() if hooks.holds)
-    queued = next(filter(None, holds), None)
+    queued = _best(hooks.holds(family) for hooks in family.snapshot.hooks.values() if hooks.holds)
     if family.is_suspended or (queued and queued.confidence > Confidence.POSSIBLE):
         return queued
     found = _best(_pods_causes(family))
     if not found or found.cause is Cause.GANG_INCOMPLETE or found.confidence is Confidence.POSSIBLE:
         found = _best((creation.refused(family), found, queued))
-    return found or (None if family.pods else _last_failure(family)) or controllers.unreconciled(family)
+    return found or _last_failure(family) or controllers.unreconciled(family)
 
 
 def _pods_causes(family: Family) -> Iterator[Explanation | None]:
@@ -93,35 +95,43 @@ def _unless_outdated(family: Family, pod: Obj, found: Explanation | None) -> Exp
 
 
 def _last_failure(family: Family) -> Explanation | None:
-    """Of its newest pod, unless a later one has done better."""
-    newest = max(family.all_pods, key=lambda pod: (created(pod), has_ended(pod)), default=None)
-    is_failed = newest is not None and word(newest, "status", "phase") == "Failed" and not is_deleting(newest)
-    return kubelet.failed(family, newest) if newest and is_failed else None
+    """Of the newest pod that has come to anything, unless that one did well."""
+    decided = (pod for pod in family.all_pods if (has_ended(pod) and not is_deleting(pod)) or is_true(pod, "Ready"))
+    newest = max(decided, key=lambda pod: (created(pod), has_ended(pod)), default=None)
+    return kubelet.failed(family, newest) if newest and word(newest, "status", "phase") == "Failed" else None
+
+
+def _why_it_failed(family: Family) -> Explanation | None:
+    """Its pods may have been deleted since."""
+    failures = (
+        kubelet.failed(family, pod)
+        for pod in sorted(family.all_pods, key=created)
+        if word(pod, "status", "phase") == "Failed" and not is_deleting(pod)
+    )
+    return next(filter(None, failures), None) or next(complaints(family, family.head or {}), None)
 
 
 def _last_word(family: Family) -> Explanation | None:
     """Where no workload is shown, or none of a known kind, the last pod to end stands for it."""
-    if family.state is not State.UNKNOWN or family.pods or any(map(_has_succeeded, family.all_pods)):
+    if family.state is not State.UNKNOWN or family.pods or any(map(has_succeeded, family.all_pods)):
         return None
     return _as("Failed", _last_failure(family))
 
 
-def _has_succeeded(pod: Obj) -> bool:
-    return word(pod, "status", "phase") == "Succeeded"
-
-
 def _is_waiting(family: Family) -> bool:
-    """A workload can count as running while an update's new pods do not."""
+    """A workload can count as running while it lacks workers, or while an update's new pods do not run."""
+    head, snapshot = family.head, family.snapshot
     if family.state.has_ended or _shows_no_state(family):
         return False
     if not all(is_true(pod, "Ready") or _is_only_running(pod) for pod in family.pods):
         return True
-    if family.state is State.RUNNING:
-        return rollout.is_surging(family)
-    if family.state is State.UNKNOWN:
+    if not head or family.state is State.UNKNOWN:
         return not family.pods and len(family.members) > len(family.all_pods)
-    is_described = family.head is not None and family.snapshot.is_partial(family.head)
-    made = max(len(family.pods), number(family.head, "status", "active") * is_described)
+    if family.state is State.RUNNING and not snapshot.kinds.component_of(head):
+        return rollout.is_surging(family) and head["kind"] == DEPLOYMENT.kind and not dig(head, "spec", "paused")
+    if family.state is State.RUNNING:
+        return 0 < len(family.pods) + sum(map(has_succeeded, family.all_pods)) < family.wanted
+    made = max(len(family.pods), number(head, "status", "active") * snapshot.is_partial(head))
     return not family.pod_sets or made < family.wanted or family.is_suspended
 
 

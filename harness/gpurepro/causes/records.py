@@ -99,6 +99,8 @@ class Explanation:
     """Without a `where`, what it has in common with others that wait for the same, such as a set of nodes."""
     seen_on: Subject | None = None
     """The object that a fragment is about, which may be the workload's pod."""
+    stuck_behind: Subject | None = None
+    """The first of its blockers that will not get on by itself."""
     proved: bool | None = None
     proof: str = ""
     """What a copy showed, or why it cannot."""

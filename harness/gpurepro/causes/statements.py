@@ -1,17 +1,21 @@
 """What programs say of an object now, and how that is weighed against the sums."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from gpurepro.causes.family import Family
 from gpurepro.causes.records import Explanation, Subject
 from gpurepro.causes.snapshot import Snapshot, conditions_of
+from gpurepro.causes.wording import absent
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.dump import Event
 from gpurepro.model.fields import word
-from gpurepro.objects import Obj, condition
+from gpurepro.objects import Obj, condition, name_of
 
 _BAD_IF_TRUE = ("Fail", "Error", "Unschedulable")
+_NOT_FOUND = re.compile(r'\b([A-Z]\w*)[\w.-]* "([\w.-]+)" not found$')
+_OF_ONE_OBJECT = (Cause.MISSING_REFERENCE, Cause.QUEUE_MISSING, Cause.NAMESPACE_QUOTA)
 
 
 def said_in(family: Family, obj: Obj, condition_type: str) -> Explanation | None:
@@ -45,7 +49,14 @@ def current_warnings(snapshot: Snapshot, obj: Obj, ended_by: Collection[str] = (
     """Times have whole seconds, so only an end in a later second counts."""
     events = snapshot.events_of(obj)
     end = min((snapshot.age(each.last_seen) for each in events if each.reason in ended_by), default=float("inf"))
-    return [each for each in events if each.type == "Warning" and snapshot.age(each.last_seen) <= end]
+    warnings = [each for each in events if each.type == "Warning" and snapshot.age(each.last_seen) <= end]
+    return [each for each in warnings if not _misses(each, obj)]
+
+
+def _misses(event: Event, obj: Obj) -> bool:
+    """A webhook's cache did not yet have the very object that is here. The next try gets past that."""
+    missed = _NOT_FOUND.search(event.message[-400:])
+    return missed is not None and (missed[1], missed[2]) == (obj.get("kind"), name_of(obj))
 
 
 def weighed(found: Explanation | None, told: Explanation | None, alike: Collection[Cause] = ()) -> Explanation | None:
@@ -57,11 +68,16 @@ def weighed(found: Explanation | None, told: Explanation | None, alike: Collecti
         return found or told
     if found.cause in alike and told.cause in alike and found.confidence > Confidence.POSSIBLE:
         return replace(found, evidence=found.evidence + told.evidence)
-    if found.cause is told.cause and found.cause not in alike and _may_be_one(found.where, told.where):
+    if (
+        found.cause is told.cause
+        and found.cause not in alike
+        and (found.cause not in _OF_ONE_OBJECT or may_be_one(found.where, told.where))
+    ):
         confidence = Confidence(min(found.confidence + 1, Confidence.CERTAIN))
-        return replace(found, confidence=confidence, evidence=found.evidence + told.evidence)
+        summary = found.summary.replace(absent(found.confidence), absent(confidence))
+        return replace(found, confidence=confidence, summary=summary, evidence=found.evidence + told.evidence)
     return found if found.confidence is Confidence.CERTAIN else told
 
 
-def _may_be_one(ours: Subject | None, theirs: Subject | None) -> bool:
-    return not ours or not theirs or ours.kind != theirs.kind or theirs.name in ("", ours.name)
+def may_be_one(ours: Subject | None, theirs: Subject | None) -> bool:
+    return not ours or not theirs or not theirs.name or (ours.kind, ours.name) == (theirs.kind, theirs.name)

@@ -1,7 +1,10 @@
-"""Lists and counts, for sentences."""
+"""Lists, counts and other parts of sentences."""
 
 import difflib
 from collections.abc import Iterable
+
+from gpurepro.causes.words import Confidence
+from gpurepro.model import Kind
 
 _MOST_LISTED = 4
 
@@ -16,6 +19,16 @@ def listed(things: Iterable[object], total: int | None = None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def absent(confidence: Confidence) -> str:
+    return "does not exist" if confidence is Confidence.CERTAIN else "is not among the objects read"
+
+
+def listing(*kinds: Kind) -> str:
+    """A fixed command: nothing from a dump is in it."""
+    names = ",".join(f"{kind.plural}{'.' * bool(kind.group)}{kind.group}" for kind in kinds)
+    return f"kubectl get {names}{' -A' * any(kind.namespaced for kind in kinds)} -o yaml"
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:

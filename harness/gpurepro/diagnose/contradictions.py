@@ -35,6 +35,7 @@ class Contradictions:
     def _against(self, scenario: type[Scenario], found: Explanation) -> str:
         if found.cause not in scenario.leads_to:
             return f"the cause{f' of {found.subject}' * bool(found.subject.name)} is {found.cause}"
-        stuck = (self._firm.get(each) for each in found.blockers if each != found.subject)
-        blocker = next((each for each in stuck if each and each.cause not in scenario.leads_to), None)
-        return f"{found.subject} waits for {blocker.subject}, which is stuck itself: {blocker.cause}" if blocker else ""
+        blocker = self._firm.get(found.stuck_behind) if found.stuck_behind else None
+        if not blocker or blocker.cause in scenario.leads_to:
+            return ""
+        return f"{found.subject} is held up by {blocker.subject}, which is stuck itself: {blocker.cause}"

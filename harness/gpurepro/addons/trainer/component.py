@@ -41,6 +41,7 @@ ADDON = Component(
     workloads=(WorkloadType(kind=TRAIN_JOB, pod_sets=pod_sets, state=_state, sample=_sample, suspend=_SUSPEND),),
     traces=_TRACES,
     install=Ref("gpurepro.addons.trainer.install:INSTALLER"),
+    causes=Ref("gpurepro.addons.trainer.causes:CAUSES"),
     messages=Ref("gpurepro.addons.trainer.messages:MESSAGES"),
     capture=Ref("gpurepro.addons.trainer.capture:CAPTURE"),
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gpurepro.addons.jobset.component import pod_sets as job_set_pod_sets
 from gpurepro.addons.trainer.builders import CLUSTER_RUNTIME, NODE, RUNTIME, STEP_LABEL
-from gpurepro.model import Graph, PodSet
+from gpurepro.model import Graph, Kind, PodSet
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.objects import Obj, dig, merged, namespace_of
 
@@ -18,9 +18,13 @@ _USUAL_JOB = {
 _USUAL_RUNTIME = {"template": {"spec": {"replicatedJobs": [{"name": NODE, "template": _USUAL_JOB}]}}}
 
 
-def runtime_of(job: Obj, graph: Graph) -> Obj | None:
+def runtime_named_by(job: Obj) -> tuple[Kind, str]:
     kind = RUNTIME if word(job, "spec", "runtimeRef", "kind") == RUNTIME.kind else CLUSTER_RUNTIME
-    return graph.find(kind, word(job, "spec", "runtimeRef", "name"), namespace_of(job))
+    return kind, word(job, "spec", "runtimeRef", "name")
+
+
+def runtime_of(job: Obj, graph: Graph) -> Obj | None:
+    return graph.find(*runtime_named_by(job), namespace_of(job))
 
 
 def pod_sets(job: Obj, graph: Graph) -> list[PodSet]:

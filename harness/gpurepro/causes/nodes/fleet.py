@@ -29,6 +29,10 @@ def has_ended(pod: Obj) -> bool:
     return word(pod, "status", "phase") in ("Succeeded", "Failed")
 
 
+def has_succeeded(pod: Obj) -> bool:
+    return word(pod, "status", "phase") == "Succeeded"
+
+
 def node_of(pod: Obj) -> str:
     return word(pod, "spec", "nodeName")
 

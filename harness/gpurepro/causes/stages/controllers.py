@@ -11,11 +11,13 @@ from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import Component
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import DEPLOYMENT, POD, STATEFUL_SET
-from gpurepro.objects import Obj, dig, is_true, uid_of
+from gpurepro.objects import Obj, condition, dig, is_true, uid_of
 
 DEFAULT_SCHEDULER = "default-scheduler"
 PATIENCE_SECONDS = 60
 """A controller that works has acted on an object by this age."""
+_SCHEDULER_SECONDS = 15
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
 ASK_CONTROLLERS = "kubectl get deployments,pods,leases -A -o yaml"
 
 
@@ -51,15 +53,17 @@ def ignored(family: Family, obj: Obj, component: Component | None, undone: str) 
     snapshot = family.snapshot
     if component and (down := component_down(family, component, undone)):
         return down
-    if snapshot.age(created(obj)) < PATIENCE_SECONDS:
-        return None
     name = component.name if component else "Kubernetes"
     is_absent = component is not None and snapshot.lists(DEPLOYMENT) and not snapshot.once(_controllers, name)
+    if (manager := word(obj, "spec", "managedBy")) and manager != _JOB_CONTROLLER and not component:
+        name, is_absent = manager, True
+    if not is_absent and snapshot.age(created(obj)) < PATIENCE_SECONDS:
+        return None
     return family.explain(
         Cause.CONTROLLER_DOWN,
         Confidence.LIKELY if is_absent else Confidence.POSSIBLE,
-        f"{undone}: the controller of {name} {'was not found' if is_absent else 'may be down or hung'}.",
-        evidence=[snapshot.cite(obj, f"is {snapshot.age(created(obj)) / 60:.0f} minutes old")],
+        f"{undone}: the controller of {name} {'seems to be absent' if is_absent else 'may be down or hung'}.",
+        evidence=[snapshot.cite(obj, f"was made at {created(obj)}")],
         fixes=[Fix(f"check that the controller of {name} is installed and runs, and read its log")],
         ask=ASK_CONTROLLERS,
         shared=name,
@@ -84,14 +88,14 @@ def unreconciled(family: Family) -> Explanation | None:
 def no_scheduler(family: Family, pod: Obj) -> Explanation | None:
     """For a pod that no scheduler has written a word on."""
     snapshot, name = family.snapshot, word(pod, "spec", "schedulerName") or DEFAULT_SCHEDULER
-    is_old = snapshot.age(created(pod)) >= PATIENCE_SECONDS
+    is_old = snapshot.age(created(pod)) >= _SCHEDULER_SECONDS
     if not uid_of(pod) or snapshot.is_partial(pod) or (name == DEFAULT_SCHEDULER and not is_old):
         return None
     component = next((each for each in snapshot.kinds.components if each.name == name), None)
     if component and (down := component_down(family, component, "No scheduler has tried to place its pods")):
         return down
-    has_worked = name in snapshot.once(_schedulers_at_work)
-    if has_worked and not is_old:
+    has_worked = snapshot.once(_last_work).get(name, "")
+    if has_worked and (not is_old or has_worked > created(pod)):
         return None
 
     def use_default(template: Obj) -> None:
@@ -150,6 +154,11 @@ def _program(image: str) -> str:
     return name if name not in ("operator", "controller", "manager") else "/".join((*folders[-1:], name))
 
 
-def _schedulers_at_work(snapshot: Snapshot) -> set[str]:
-    tried = (pod for pod in snapshot.graph.of_kind(POD) if items(pod, "status", "conditions"))
-    return {word(pod, "spec", "schedulerName") or DEFAULT_SCHEDULER for pod in tried}
+def _last_work(snapshot: Snapshot) -> dict[str, str]:
+    """When the newest pod was made that each scheduler has placed or refused."""
+    tried = (
+        pod
+        for pod in snapshot.graph.of_kind(POD)
+        if word(condition(pod, "PodScheduled"), "reason") != "SchedulingGated" and items(pod, "status", "conditions")
+    )
+    return {word(pod, "spec", "schedulerName") or DEFAULT_SCHEDULER: created(pod) for pod in sorted(tried, key=created)}

@@ -1,17 +1,20 @@
 """Why a workload's pods, or the objects between it and them, were not made."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from gpurepro.causes.family import Family, created
+from gpurepro.causes.nodes.fleet import has_succeeded
 from gpurepro.causes.records import Explanation, Fix, Subject
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages import limit_ranges, namespace_quotas, references, webhooks
-from gpurepro.causes.statements import complaints, weighed
+from gpurepro.causes.statements import complaints, may_be_one, weighed
 from gpurepro.causes.words import Cause, Confidence
-from gpurepro.model import PodSet
+from gpurepro.model import PodSet, State
 from gpurepro.model.fields import items, number, word
-from gpurepro.model.kinds import DEPLOYMENT, LIMIT_RANGE, NAMESPACE, POD, RESOURCE_QUOTA
+from gpurepro.model.kinds import CRON_JOB, DEPLOYMENT, LIMIT_RANGE, NAMESPACE, POD, RESOURCE_QUOTA
 from gpurepro.objects import Obj, dig, is_deleting, name_of
 
 REFUSALS = (
@@ -22,6 +25,7 @@ REFUSALS = (
     Cause.NAMESPACE_QUOTA,
     Cause.LIMIT_RANGE,
 )
+_SUCCESSES = ("SuccessfulCreate", "SuccessfulCreatePod")
 _COUNTS_MADE = ("replicas", "active", "currentNumberScheduled")
 
 
@@ -34,22 +38,29 @@ class _Lack(NamedTuple):
 
 def refused(family: Family) -> Explanation | None:
     lacks = list(_lacks(family))
-    if not lacks and len(family.pods) >= family.wanted:
+    if not lacks and family.pod_sets and len(family.pods) >= family.wanted:
         return None
     found = [each for lack in lacks if lack.is_sure for each in _foreseen(family, lack)]
-    told = next(refusals(family), None)
-    agreeing = [each for each in found if told and each.cause is told.cause and _same_name(each.where, told.where)]
+    told = next((each for each in _refusals(family) if not _is_over(family, each, found)), None)
+    agreeing = [each for each in found if told and each.cause is told.cause and may_be_one(each.where, told.where)]
     best = max(agreeing or found, key=lambda each: each.confidence, default=None)
     return _in_ending_namespace(family) or weighed(best, told)
 
 
-def refusals(family: Family) -> Iterator[Explanation]:
-    """What its controllers report of refused writes, but for what the objects show to be over."""
+def refused_schedules(snapshot: Snapshot) -> Iterator[Explanation]:
+    """CronJobs whose next Job cannot be made."""
+    for cron_job in snapshot.graph.of_kind(CRON_JOB):
+        family = Family(snapshot, Subject.of(cron_job), cron_job)
+        told = complaints(family, cron_job, ended_by=_SUCCESSES) if dig(cron_job, "spec", "suspend") is not True else ()
+        yield from [replace(each, state="short of Jobs") for each in told if each.cause in REFUSALS][:1]
+
+
+def _refusals(family: Family) -> Iterator[Explanation]:
+    """The last refused write that each of its controllers reports. A try that got further ends an earlier refusal."""
     for workload in sorted(family.workloads, key=created, reverse=True):
         if _is_active(family.snapshot, workload):
-            for told in complaints(family, workload, ended_by=("SuccessfulCreate", "SuccessfulCreatePod")):
-                if told.cause in REFUSALS and not _is_over(family, told):
-                    yield told
+            told = complaints(family, workload, ended_by=_SUCCESSES)
+            yield from islice((each for each in told if each.cause in REFUSALS), 1)
 
 
 def _lacks(family: Family) -> Iterator[_Lack]:
@@ -62,7 +73,11 @@ def _lacks(family: Family) -> Iterator[_Lack]:
             continue
         pod_sets = [each for each in known.pod_sets(maker, snapshot.graph) if each.count]
         is_alone = len(family.workloads) == 1
-        own = [each for each in family.pods if is_alone or _owner(each) == (maker["kind"], name_of(maker))]
+        # A worker that has done its part is not made again, but a Job's count already leaves those out.
+        pods = family.pods + [
+            each for each in family.all_pods if has_succeeded(each) and snapshot.kinds.component_of(maker)
+        ]
+        own = [each for each in pods if is_alone or _owner(each) == (maker["kind"], name_of(maker))]
         counted = max(number(maker, "status", each) for each in _COUNTS_MADE)
         made = max(len(own), counted)
         if maker["kind"] == DEPLOYMENT.kind and "status" in maker:
@@ -70,7 +85,8 @@ def _lacks(family: Family) -> Iterator[_Lack]:
         if (count := sum(each.count for each in pod_sets) - made) > 0:
             # Kubernetes' own kinds count their pods. Of another's, only the pods tell.
             counts = bool(dig(maker, "status")) and not snapshot.kinds.component_of(maker)
-            yield _Lack(maker, pod_sets, count, counts or snapshot.absence(POD) > Confidence.POSSIBLE)
+            seems_so = snapshot.absence(POD) > Confidence.POSSIBLE and known.state(maker) is not State.RUNNING
+            yield _Lack(maker, pod_sets, count, counts or snapshot.lists(POD) or seems_so)
 
 
 def _foreseen(family: Family, lack: _Lack) -> Iterator[Explanation]:
@@ -90,12 +106,17 @@ def _is_active(snapshot: Snapshot, workload: Obj) -> bool:
     return not pod_sets or any(each.count for each in pod_sets)
 
 
-def _is_over(family: Family, told: Explanation) -> bool:
+def _is_over(family: Family, told: Explanation, found: list[Explanation]) -> bool:
     """What was missing is there now, or the quota or range that refused it no longer would."""
     snapshot, where = family.snapshot, told.where
     if told.cause is Cause.MISSING_REFERENCE and where:
         kinds = [each for each in snapshot.kinds.kinds if each.kind == where.kind]
         return any(snapshot.graph.find(each, where.name, family.subject.namespace) for each in kinds)
+    if any(each.cause is told.cause for each in found):
+        return False
+    quota = snapshot.graph.find(RESOURCE_QUOTA, where.name, family.subject.namespace) if where else None
+    if told.cause is Cause.NAMESPACE_QUOTA and quota:
+        return namespace_quotas.is_foreseeable(quota)
     kind = {Cause.NAMESPACE_QUOTA: RESOURCE_QUOTA, Cause.LIMIT_RANGE: LIMIT_RANGE}.get(told.cause)
     return kind is not None and snapshot.lists(kind) and not snapshot.within(family.subject.namespace, kind)
 
@@ -112,10 +133,6 @@ def _in_ending_namespace(family: Family) -> Explanation | None:
         fixes=[Fix("submit it in another namespace")],
         where=Subject.of(namespace),
     )
-
-
-def _same_name(ours: Subject | None, theirs: Subject | None) -> bool:
-    return not ours or not theirs or ours.kind != theirs.kind or ours.name == theirs.name
 
 
 def _owner(obj: Obj) -> tuple[str, str]:

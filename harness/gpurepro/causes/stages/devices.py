@@ -12,8 +12,7 @@ from gpurepro.causes.nodes.sets import NodeSet
 from gpurepro.causes.records import Explanation, Fix, Patch, Subject
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages.placement import Placement
-from gpurepro.causes.stages.references import absent, listing
-from gpurepro.causes.wording import counted, listed
+from gpurepro.causes.wording import absent, counted, listed, listing
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import Kind
 from gpurepro.model.fields import items, mapping, number, word

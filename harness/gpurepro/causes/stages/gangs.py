@@ -9,11 +9,11 @@ from gpurepro.causes.nodes.sets import members
 from gpurepro.causes.records import Explanation, Fix, Subject
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages.placement import Placement
-from gpurepro.causes.stages.references import listing, missing
-from gpurepro.causes.wording import counted
+from gpurepro.causes.stages.references import missing
+from gpurepro.causes.wording import counted, listing
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model.fields import mapping, number, word
-from gpurepro.model.kinds import POD, POD_GROUP
+from gpurepro.model.kinds import NODE, POD, POD_GROUP
 from gpurepro.objects import Obj, name_of, namespace_of
 
 # Every gang scheduler has a kind of this name, which its pods name under a key with such an ending.
@@ -29,35 +29,53 @@ def missing_group(family: Family, pod: Obj) -> Explanation | None:
     return missing(family, pod, POD_GROUP, word(pod, "spec", "schedulingGroup", "podGroupName"))
 
 
-def incomplete(placement: Placement) -> Explanation | None:
+def too_few(family: Family, pod: Obj) -> Explanation | None:
+    snapshot = family.snapshot
+    if not (group := group_of(snapshot, pod)):
+        return None
+    present = len(_pods_in(snapshot, namespace_of(group), name_of(group)))
+    if (lacking := _least(group) - present) <= 0:
+        return None
+    fix = Fix(f"create its other {counted(lacking, 'pod')}, or lower the group's minimum")
+    confidence = snapshot.absence(POD, namespace_of(pod))
+    return _incomplete(family, group, confidence, ("there are", f"{present} in the group"), fix)
+
+
+def no_room_for_all(placement: Placement) -> Explanation | None:
     """For a pod that would fit by itself."""
-    family, snapshot, fleet = placement.family, placement.family.snapshot, placement.fleet
+    family, snapshot = placement.family, placement.family.snapshot
     if not (group := group_of(snapshot, placement.pod)):
         return None
-    least = number(group, "spec", "minMember") or number(group, "spec", "schedulingPolicy", "gang", "minCount")
-    pods = snapshot.once(_pods_by_group).get((namespace_of(group), name_of(group)), [])
-    placed = sum(bool(node_of(pod)) for pod in pods)
-    fitting = placed + snapshot.once(_placeable, namespace_of(group), name_of(group))
-    if len(pods) < least:
-        confidence, has = snapshot.absence(POD), f"only {counted(len(pods), 'pod')} in the group"
-        fixes = [Fix(f"create its other {counted(least - len(pods), 'pod')}, or lower the group's minimum")]
-    elif fitting < least:
-        model = fleet.nodes[next(members(placement.roomy))]
-        confidence, has = min(placement.by_nodes, Confidence.LIKELY), f"room for {fitting} on the nodes that suit it"
-        more = nodes_like(model, least - fitting)
-        fixes = [Fix(f"add room for {counted(least - fitting, 'more pod')}, on nodes like {name_of(model)}", (more,))]
-    else:
+    fitting = snapshot.once(_placeable, namespace_of(group), name_of(group))
+    if (lacking := _least(group) - fitting) <= 0:
         return None
+    model = placement.fleet.nodes[next(members(placement.roomy))]
+    fix = Fix(
+        f"add room for {counted(lacking, 'more pod')}, on nodes like {name_of(model)}", (nodes_like(model, lacking),)
+    )
+    confidence = min(placement.by_nodes, Confidence.LIKELY)
+    return _incomplete(family, group, confidence, ("room for", f"{fitting}, on the nodes that suit it"), fix)
+
+
+def _incomplete(family: Family, group: Obj, confidence: Confidence, fact: tuple[str, str], fix: Fix) -> Explanation:
     return family.explain(
         Cause.GANG_INCOMPLETE,
         confidence,
         f"Its PodGroup {name_of(group)} cannot start whole.",
-        facts=[("it needs", f"{least} pods together"), ("there is", has)],
-        evidence=[snapshot.cite(group, f"needs {least} pods")],
-        fixes=fixes,
-        ask=listing(POD),
+        facts=[("it needs", f"{_least(group)} pods together"), fact],
+        evidence=[family.snapshot.cite(group, f"needs {_least(group)} pods")],
+        fixes=[fix],
+        ask=listing(NODE, POD),
         where=Subject.of(group),
     )
+
+
+def _least(group: Obj) -> int:
+    return number(group, "spec", "minMember") or number(group, "spec", "schedulingPolicy", "gang", "minCount")
+
+
+def _pods_in(snapshot: Snapshot, namespace: str, name: str) -> list[Obj]:
+    return snapshot.once(_pods_by_group).get((namespace, name), [])
 
 
 def _group_name(pod: Obj) -> str:
@@ -79,5 +97,7 @@ def _pods_by_group(snapshot: Snapshot) -> dict[tuple[str, str], list[Obj]]:
 
 
 def _placeable(snapshot: Snapshot, namespace: str, name: str) -> int:
-    pods = snapshot.once(_pods_by_group).get((namespace, name), [])
-    return snapshot.fleet.placeable((mapping(pod, "spec"), 1) for pod in pods if not node_of(pod))
+    """With those that have a node already."""
+    pods = _pods_in(snapshot, namespace, name)
+    waiting = [(mapping(pod, "spec"), 1) for pod in pods if not node_of(pod)]
+    return len(pods) - len(waiting) + snapshot.fleet.placeable(waiting)

@@ -6,8 +6,9 @@ from gpurepro.causes.edits import containers_of
 from gpurepro.causes.family import Family, created
 from gpurepro.causes.nodes.fleet import is_lost, node_of
 from gpurepro.causes.records import Explanation, Fix, Subject
-from gpurepro.causes.stages.references import absent, missing_at_start
+from gpurepro.causes.stages.references import missing_at_start
 from gpurepro.causes.statements import complaints, current_warnings, said, weighed
+from gpurepro.causes.wording import absent
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import NODE
@@ -138,7 +139,7 @@ def _still_pulling(family: Family, pod: Obj) -> Explanation | None:
         "Its image is still being pulled.",
         facts=[("node", node_of(pod))],
         evidence=[family.snapshot.cite(pod, "has the event Pulling, and no Pulled after it")],
-        fixes=[Fix("wait for the pull; a smaller image, or one that is pulled ahead, starts sooner")],
+        fixes=[Fix("wait for the pull; a smaller image, or one that is pulled ahead, starts sooner", waits=True)],
         ask=_ASK_EVENTS,
         shared=_image(pod, ""),
     )

@@ -46,6 +46,15 @@ def exceeded(family: Family, holder: Obj, template_spec: Obj, count: int) -> Ite
             yield _short(family, holder, quota, spec, count, short)
 
 
+def is_foreseeable(quota: Obj) -> bool:
+    """It counts only devices and pods. A webhook's sidecar can add CPU and memory that no template shows."""
+    keys = map(str, mapping(quota, "spec", "hard"))
+    return all(
+        _resource(key) == "pods" or (key.startswith("requests.") and is_device(_resource(key)) and "storage" not in key)
+        for key in keys
+    )
+
+
 def _short(family: Family, holder: Obj, quota: Obj, spec: Obj, count: int, short: list[str]) -> Explanation:
     snapshot, charge, key = family.snapshot, _charge(spec), short[0]
     hard, used, resource = amounts(quota, "spec", "hard"), _used(snapshot, quota), _resource(key)

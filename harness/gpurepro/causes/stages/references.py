@@ -6,7 +6,7 @@ from typing import Any
 from gpurepro.causes.edits import containers_of
 from gpurepro.causes.family import Family
 from gpurepro.causes.records import Create, Explanation, Fix, Subject
-from gpurepro.causes.wording import listed, nearest
+from gpurepro.causes.wording import absent, listed, listing, nearest
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import Kind
 from gpurepro.model.fields import items, mapping, word
@@ -14,6 +14,7 @@ from gpurepro.model.kinds import CONFIG_MAP, PRIORITY_CLASS, RUNTIME_CLASS, SECR
 from gpurepro.objects import Obj, name_of
 
 _BUILT_IN = ("system-cluster-critical", "system-node-critical")
+_VALID_WHEN_EMPTY = (CONFIG_MAP, SECRET, SERVICE_ACCOUNT)
 
 
 def missing(family: Family, holder: Obj, kind: Kind, name: str, **body: Any) -> Explanation | None:
@@ -23,6 +24,7 @@ def missing(family: Family, holder: Obj, kind: Kind, name: str, **body: Any) -> 
         return None
     confidence = snapshot.absence(kind, namespace)
     others = sorted(each for each in map(name_of, snapshot.within(namespace, kind)) if each not in _BUILT_IN)
+    changes = (Create(kind.new(name, namespace, **body)),) if body or kind in _VALID_WHEN_EMPTY else ()
     meant = nearest(name, others)
     return family.explain(
         Cause.MISSING_REFERENCE,
@@ -31,22 +33,12 @@ def missing(family: Family, holder: Obj, kind: Kind, name: str, **body: Any) -> 
         facts=[("there are", listed(others))],
         evidence=[snapshot.cite(holder, f"names the {kind.kind} {name}")],
         fixes=[
-            Fix(f"create the {kind.kind} {name}", (Create(kind.new(name, namespace, **body)),)),
+            Fix(f"create the {kind.kind} {name}", changes),
             Fix(f"name {meant} instead") if meant else None,
         ],
         ask=listing(kind),
         where=Subject(kind.kind, namespace, name),
     )
-
-
-def absent(confidence: Confidence) -> str:
-    return "does not exist" if confidence is Confidence.CERTAIN else "is not among the objects read"
-
-
-def listing(*kinds: Kind) -> str:
-    """A fixed command: nothing from a dump is in it."""
-    names = ",".join(f"{kind.plural}{'.' * bool(kind.group)}{kind.group}" for kind in kinds)
-    return f"kubectl get {names}{' -A' * any(kind.namespaced for kind in kinds)} -o yaml"
 
 
 def missing_at_admission(family: Family, holder: Obj, spec: Obj) -> Iterator[Explanation]:

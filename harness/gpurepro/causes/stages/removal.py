@@ -38,7 +38,8 @@ def undeleted(family: Family, obj: Obj) -> Explanation | None:
         if down := component_down(family, owner, f"Its finalizer {listed(finalizers)} stays"):
             return replace(down, cause=Cause.FINALIZER)
     # Those of Kubernetes and of a working component are on every deletion for a moment.
-    is_known = all(each.endswith("kubernetes.io") for each in domains) or bool(owners)
+    groups = {kind.group for each in owners for kind in each.all_kinds}
+    is_known = all(each.endswith("kubernetes.io") for each in domains - groups)
     if not finalizers or (is_known and not is_overdue):
         return None
     since = word(obj, "metadata", "deletionTimestamp")
@@ -101,7 +102,7 @@ def _budget_refuses(family: Family, pod: Obj, budget: Obj, covering: int) -> Exp
         Confidence.LIKELY,
         f"Its node {node_of(pod)} is cordoned, and the PodDisruptionBudget {name_of(budget)} lets no pod be evicted.",
         facts=[
-            ("budget", f"{wanted} pods must stay, and {healthy} are healthy"),
+            ("budget", f"it keeps {wanted} healthy, of {healthy}"),
             ("besides", f"{covering} budgets cover the pod, and the Eviction API refuses that" * (covering > 1)),
         ],
         evidence=[family.snapshot.cite(pod, f"is on {node_of(pod)}"), family.snapshot.cite(budget, "covers it")],

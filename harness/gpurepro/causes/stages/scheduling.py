@@ -28,6 +28,8 @@ def unscheduled(family: Family, pod: Obj, count: int) -> Explanation | None:
     group = gangs.group_of(family.snapshot, pod)
     told = told or (next(complaints(family, group), None) if group else None)
     was_tried = bool(told or condition(pod, "PodScheduled"))
+    if (short := gangs.too_few(family, pod)) and short.confidence > Confidence.POSSIBLE:
+        return weighed(short, told if told and told.cause is short.cause else None)
     if not was_tried and (ignored := gangs.missing_group(family, pod) or controllers.no_scheduler(family, pod)):
         return ignored
     claims = [*volumes.unusable_claims(family, pod), *devices.unusable_claims(family, pod)]
@@ -38,7 +40,9 @@ def unscheduled(family: Family, pod: Obj, count: int) -> Explanation | None:
     if not placement.fleet.nodes or not word(pod, "spec", "containers", 0, "name"):
         return weighed(claim, told)
     if found := _by_the_sums(placement):
-        return weighed(placement.told(found), told, _INSUFFICIENT)
+        # A gang's last pod is told that its fellows have taken the room.
+        alike = (*_INSUFFICIENT, Cause.GANG_INCOMPLETE) if group else _INSUFFICIENT
+        return weighed(placement.told(found), told, alike)
     # It fits now, so a message about what the sums cover is of an earlier moment.
     is_stale = told and told.cause in _COVERED and _sums_are_whole(placement)
     return None if is_stale else weighed(claim, told)
@@ -69,7 +73,7 @@ def _by_the_sums(placement: Placement) -> Explanation | None:
         if not nodes & allowed:
             return room.kept_away(placement, limits)
         nodes &= allowed
-    return devices.unallocated(placement, nodes) or gangs.incomplete(placement)
+    return devices.unallocated(placement, nodes) or gangs.no_room_for_all(placement)
 
 
 def _shut_for_now(placement: Placement) -> NodeSet:

@@ -7,8 +7,7 @@ from gpurepro.causes.nodes.sets import NodeSet
 from gpurepro.causes.records import Create, Explanation, Fix, Subject
 from gpurepro.causes.selectors import Term, node_terms, spelled_terms
 from gpurepro.causes.stages.placement import Placement
-from gpurepro.causes.stages.references import absent, listing
-from gpurepro.causes.wording import listed, nearest
+from gpurepro.causes.wording import absent, listed, listing, nearest
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.model.kinds import CLAIM, STORAGE_CLASS, VOLUME

@@ -6,7 +6,7 @@ from gpurepro.causes.family import Family
 from gpurepro.causes.records import Explanation, Fix, Subject
 from gpurepro.causes.selectors import label_selector, labels_of, matches, strings
 from gpurepro.causes.snapshot import Snapshot
-from gpurepro.causes.stages.references import listing
+from gpurepro.causes.wording import listing
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.model.kinds import ENDPOINT_SLICE, MUTATING_WEBHOOKS, NAMESPACE, SERVICE, VALIDATING_WEBHOOKS

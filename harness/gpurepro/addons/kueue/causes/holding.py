@@ -68,15 +68,17 @@ def _not_admitted(family: Family, workload: Obj) -> Explanation | None:
     if found and found.cause in (Cause.QUEUE_ORDER, Cause.ROLLOUT_BLOCKED):
         # Kueue does not look at a Workload that is behind another, and knows nothing of rollouts.
         told = None
+    if not found and told and told.cause is Cause.QUOTA_IN_USE and snapshot.lists(WORKLOAD, CLUSTER_QUEUE):
+        # By every Workload there is, it fits now.
+        told = None if items(workload, "status", "resourceRequests") else told
     found = weighed(found, told, _INACTIVE)
     passing = found if found and found.cause in _FOR_A_WHILE else None
     if (passing or not found or found.cause is Cause.EVICTED) and (
         eviction := turns.evicted(family, workload, passing)
     ):
         return eviction
-    if found and found.confidence is Confidence.CERTAIN:
-        return found
-    if down := component_down(family, ADDON, "Its Workload is not admitted"):
+    # Whatever else is mended, nothing is admitted without Kueue. A fault of the workload's own is still nearer.
+    if (passing or not found) and (down := component_down(family, ADDON, "Its Workload waits")):
         return down
     is_untouched = uid_of(workload) and not condition(workload, "QuotaReserved") and not snapshot.is_partial(workload)
     return found or (ignored(family, workload, ADDON, "Its Workload has no word from Kueue") if is_untouched else None)

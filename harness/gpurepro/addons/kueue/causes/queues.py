@@ -11,9 +11,8 @@ from gpurepro.causes.edits import patch, set_field
 from gpurepro.causes.family import Family
 from gpurepro.causes.records import Create, Explanation, Fix, Patch, Subject
 from gpurepro.causes.selectors import HOSTNAME, label_selector, labels_of, spelled_terms, strings
-from gpurepro.causes.stages.references import absent, listing
 from gpurepro.causes.statements import said_in, weighed
-from gpurepro.causes.wording import listed, nearest
+from gpurepro.causes.wording import absent, listed, listing, nearest
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import Kind
 from gpurepro.model.fields import items, word

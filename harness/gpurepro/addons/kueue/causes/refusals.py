@@ -14,9 +14,8 @@ from gpurepro.causes.family import Family, families
 from gpurepro.causes.records import Explanation, Fix, Subject
 from gpurepro.causes.selectors import labels_of, strings
 from gpurepro.causes.snapshot import Snapshot
-from gpurepro.causes.stages.references import listing
 from gpurepro.causes.stages.rollout import surge_held
-from gpurepro.causes.wording import listed
+from gpurepro.causes.wording import listed, listing
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import Path
 from gpurepro.model.fields import items, word
@@ -60,6 +59,9 @@ def _in_use(family: Family, workload: Obj, queue: Obj, refusals: list[Refusal]) 
         fixes=[
             _free_it(snapshot, holders, short),
             _let_it_preempt(snapshot, workload, queue),
+            _let_it_reclaim(queue)
+            if account.used[refusal.key] + refusal.asked <= account.quota(refusal.key).nominal
+            else None,
             _set_quota(queue, refusal.key, "nominalQuota", raised),
         ],
         ask=ASK_QUEUES,
@@ -169,7 +171,7 @@ def _quota_of(snapshot: Snapshot, queue: Obj, key: FlavorResource) -> str:
     sums, resource = ledger(snapshot), key[1]
     account = sums.queues[name_of(queue)]
     own, reach = account.quota(key).nominal, sums.reach(account, key)
-    if not account.parent:
+    if not account.parent or reach == own == sums.unlimited_reach(account, key):
         return shown(resource, reach)
     bound = "its borrowingLimit allows" if reach < sums.unlimited_reach(account, key) else "others lend"
     borrowed = f"{shown(resource, reach - own)} that {bound} in the cohort {account.parent.name}"
@@ -220,6 +222,14 @@ def _let_it_preempt(snapshot: Snapshot, workload: Obj, queue: Obj) -> Fix | None
         return None
     change = patch(queue, {"spec": {"preemption": {"withinClusterQueue": "LowerPriority"}}})
     return Fix("let it preempt work of lower priority: preemption.withinClusterQueue: LowerPriority", (change,))
+
+
+def _let_it_reclaim(queue: Obj) -> Fix | None:
+    """For a Workload within its queue's own quota, which others have borrowed."""
+    if word(queue, "spec", "preemption", "reclaimWithinCohort") == "Any":
+        return None
+    change = patch(queue, {"spec": {"preemption": {"reclaimWithinCohort": "Any"}}})
+    return Fix("let its queue take back what it has lent: preemption.reclaimWithinCohort: Any", (change,))
 
 
 def _lowest_priority(snapshot: Snapshot, queue: str) -> float:

@@ -97,7 +97,7 @@ def evicted(family: Family, workload: Obj, now: Explanation | None) -> Explanati
         fixes=[longer if reason == "PodsReadyTimeout" else None],
     )
     if not now:
-        return replace(found, fixes=found.fixes or (Fix("wait for Kueue to admit it again"),))
+        return replace(found, fixes=found.fixes or (Fix("wait for Kueue to admit it again", waits=True),))
     return replace(
         found, facts=found.facts + now.facts, blockers=now.blockers, fixes=found.fixes + now.fixes, where=now.where
     )
@@ -121,7 +121,10 @@ def behind_the_head(family: Family, workload: Obj, queue: Obj) -> Explanation | 
         facts=[("ahead", listed(ahead, count))],
         blockers=tuple(ahead),
         evidence=[family.snapshot.cite(queue, "has queueingStrategy: StrictFIFO")],
-        fixes=[Fix(f"set queueingStrategy: BestEffortFIFO in ClusterQueue {name_of(queue)}", (loosen,))],
+        fixes=[
+            Fix(f"set queueingStrategy: BestEffortFIFO in ClusterQueue {name_of(queue)}", (loosen,)),
+            Fix("wait for its turn", waits=True),
+        ],
         ask=ASK_QUEUES,
         where=Subject.of(queue),
     )
@@ -140,7 +143,10 @@ def behind_unready_pods(family: Family, workload: Obj, *, is_told: bool) -> Expl
         facts=[("waits for", listed(unready[:4], len(unready)))],
         blockers=unready,
         evidence=[family.snapshot.cite(workload, "has no quota reserved")],
-        fixes=[Fix("set waitForPodsReady.blockAdmission: false, and restart Kueue")],
+        fixes=[
+            Fix("set waitForPodsReady.blockAdmission: false, and restart Kueue"),
+            Fix("wait for those pods", waits=True),
+        ],
         ask=ASK_QUEUES,
         shared="waitForPodsReady",
     )

@@ -13,9 +13,9 @@ from gpurepro.causes.records import Explanation, Fix, Subject
 from gpurepro.causes.selectors import label_selector, labels_of, matches, spelled_terms, strings
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages.controllers import component_down
-from gpurepro.causes.stages.references import listing, missing
+from gpurepro.causes.stages.references import missing
 from gpurepro.causes.statements import complaints, weighed
-from gpurepro.causes.wording import counted, listed, nearest
+from gpurepro.causes.wording import counted, listed, listing, nearest
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import NAMESPACE, POD, PRIORITY_CLASS
