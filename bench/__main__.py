@@ -6,11 +6,12 @@ import os
 import platform
 from pathlib import Path
 
-from bench import clusters, diagnosis, drills, growth, rehearsals
+from bench import causes, clusters, diagnosis, drills, growth, rehearsals
 from bench.measuring import Figure
 
 PARTS = {
     "diagnose": diagnosis.tickets_and_bundles,
+    "causes": causes.large_cluster,
     "growth": growth.tenfold,
     "list": diagnosis.listing,
     "start": clusters.starting,
