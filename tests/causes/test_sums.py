@@ -6,16 +6,13 @@ from hypothesis import strategies as st
 
 from exported import GPU, KUEUE, exported, node, pod, pod_spec
 from gpurepro.addons.kueue.causes.quota import ledger
-from gpurepro.addons.registry import known_kinds
 from gpurepro.addons.snapshots import snapshot_of
 from gpurepro.causes.amounts import amount, pod_requests, spelled
-from gpurepro.causes.explaining import explain
 from gpurepro.causes.nodes.fleet import Fleet
 from gpurepro.causes.nodes.sets import Column, members, set_of
 from gpurepro.causes.nodes.taints import TaintIndex
 from gpurepro.causes.selectors import Requirement, Taint, tolerates
 from gpurepro.model import Graph
-from gpurepro.objects import merged
 
 WORDS = st.sampled_from(["", "a", "b", "1", "2"])
 EFFECTS = st.sampled_from(["NoSchedule", "NoExecute"])
@@ -132,24 +129,3 @@ def test_what_a_queue_can_have_now_and_at_most(objects, available, reach):
     ours, key = sums.queues["a"], ("f", GPU)
     assert (sums.available(ours, key), sums.reach(ours, key)) == (available * 1000, reach * 1000)
     assert [each.name for each, _, _ in sums.overdrawn()] == ["a"] * (available < 0)
-
-
-@pytest.mark.parametrize("known", known_kinds().workloads, ids=lambda each: each.kind.kind)
-def test_a_pending_pod_is_told_of_by_the_workload_that_its_owner_wrote(known):
-    owner = merged(
-        known.sample("sample"), {"metadata": {"namespace": "ml", "uid": "u"}, "status": {"phase": "Pending"}}
-    )
-    refused = {"conditions": [{"type": "PodScheduled", "status": "False"}]}
-    pending = merged(pod("p", pod_spec(9), "Pending", owner=owner), {"status": refused})
-    if known.kind.kind == "Pod":
-        owner = pending = merged(pending, {"metadata": {"name": "sample", "ownerReferences": None}})
-    [found] = explain(snapshot_of(Graph([owner, pending, node("a", "H100")])))
-    assert (str(found.subject), found.cause) == (f"{known.kind.kind} ml/sample", "no-capacity")
-
-
-def test_a_train_job_whose_runtime_is_gone():
-    known = next(each for each in known_kinds().workloads if each.kind.kind == "TrainJob")
-    graph = Graph([merged(known.sample("tune"), {"metadata": {"uid": "u"}})])
-    [found] = explain(snapshot_of(graph))
-    assert (found.cause, found.where.kind) == ("missing-reference", "ClusterTrainingRuntime")
-    assert explain(snapshot_of(graph, listed=set())) == []

@@ -2,9 +2,9 @@
 
 import re
 
-from gpurepro.causes.edits import edit_template, patch
+from gpurepro.causes.edits import delete, edit_template, patch
 from gpurepro.causes.family import Family, created, families
-from gpurepro.causes.records import Explanation, Fix
+from gpurepro.causes.records import Explanation, Fix, Subject
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.wording import listed
 from gpurepro.causes.words import Cause, Confidence
@@ -82,7 +82,28 @@ def unreconciled(family: Family) -> Explanation | None:
         return None
     if 0 <= seen < number(head, "metadata", "generation"):
         return component_down(family, component, "Its last change has not been acted on")
-    return component_down(family, component, "It lacks pods") if len(family.pods) < family.wanted else None
+    if len(family.pods) >= family.wanted:
+        return None
+    return component_down(family, component, "It lacks pods") or _left_suspended(family, component)
+
+
+def _left_suspended(family: Family, component: Component) -> Explanation | None:
+    """It has been resumed, and its controller has not passed that on."""
+    snapshot = family.snapshot
+    made = [each for each in family.workloads if each is not family.head]
+    types = [snapshot.kinds.workload_type(each) for each in made]
+    if not made or not all(known and known.is_suspended(each) for known, each in zip(types, made, strict=True)):
+        return None
+    child = Subject.of(made[0])
+    return family.explain(
+        Cause.CONTROLLER_DOWN,
+        Confidence.POSSIBLE,
+        f"It is not suspended, and the controller of {component.name} has left its {child.kind} so.",
+        evidence=[snapshot.cite(made[0], "is suspended")],
+        fixes=[Fix(f"delete {child}, so that it is made again", (delete(made[0]),))],
+        ask=ASK_CONTROLLERS,
+        shared=component.name,
+    )
 
 
 def no_scheduler(family: Family, pod: Obj) -> Explanation | None:
