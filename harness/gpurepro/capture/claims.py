@@ -14,6 +14,9 @@ def claim_for_replay(kept: Obj, original: Obj, inventory: Inventory) -> Obj:
     volume = inventory.graph.find(VOLUME, word(original, "spec", "volumeName"))
     if not mapping(volume, "spec", "nodeAffinity"):  # only that makes one volume differ from another
         kept = replaced(kept, ("spec", "volumeName"), None)
+        named_class = word(original, "spec", "storageClassName")
+        if word(original, "status", "phase") == "Bound" and inventory.dump.lacks(STORAGE_CLASS.kind, "", named_class):
+            return dict(replaced(kept, ("spec", "storageClassName"), None))  # it was bound without one
     if word(original, "status", "phase") in ("Pending", "Lost") and not _awaits_its_pod(original, inventory):
         return merged(kept, {"metadata": {"annotations": {STATE: CapturedState.WAITING.value}}})
     return kept

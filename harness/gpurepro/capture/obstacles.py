@@ -9,11 +9,12 @@ from gpurepro.causes.records import Subject
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.stack.captured import CapturedState
 
-# These lie in a kubelet, a server or a controller's health, none of which a capture holds.
+# These lie in a kubelet, a server, a controller's health or the past, none of which a capture holds.
 NOT_REPLAYED = frozenset(
     (
         *(Cause.WEBHOOK_UNREACHABLE, Cause.DEVICE_ADMISSION, Cause.IMAGE_PULL, Cause.CONTAINER_FAILS),
         *(Cause.NODE_LOST, Cause.FINALIZER, Cause.CONTROLLER_DOWN, Cause.GITOPS_DRIFT),
+        *(Cause.EVICTED, Cause.ROLLOUT_BLOCKED),
     )
 )
 NOT_KEPT = ("Secret", "ConfigMap")

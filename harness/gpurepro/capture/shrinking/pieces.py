@@ -11,12 +11,18 @@ from gpurepro.capture.workloads import Work
 from gpurepro.capturing.fields import replaced
 from gpurepro.capturing.inventory import Inventory
 from gpurepro.model import EACH, Key, kinds
-from gpurepro.model.fields import word
+from gpurepro.model.fields import items, word
 from gpurepro.model.workload import without_status
 from gpurepro.objects import Obj
 
 _DIVISIBLE = (kinds.DAEMON_SET, kinds.DEPLOYMENT, kinds.JOB, kinds.REPLICA_SET, kinds.STATEFUL_SET)
 _ON_A_NODE = (kinds.POD.group_kind, kinds.RESOURCE_SLICE.group_kind)
+
+
+def _sets_defaults(obj: Obj) -> bool:
+    """The pods have them already, so the sums would never miss it."""
+    limits = items(obj, "spec", "limits") if obj["kind"] == kinds.LIMIT_RANGE.kind else []
+    return obj.get("globalDefault") is True or any(each.get("default") or each.get("defaultRequest") for each in limits)
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,11 @@ class Pieces:
             self._made[head] = [*owners, *members, *inventory.graph.descendants(*members)]
         taken = {Key.of(obj) for made in self._made.values() for obj in made}
         optional = {*rules.surroundings, *rules.dependencies} - {kinds.NAMESPACE.group_kind}
-        others = [key for key in inventory.objects if key[:2] in optional and key not in taken]
+        others = [
+            key
+            for key, obj in inventory.objects.items()
+            if key[:2] in optional and key not in taken and not _sets_defaults(obj)
+        ]
         self.whole = Choice(nodes, [head for head in self._work if head != self._target], others)
         self._sort_the_rest(taken.union(others))
 
@@ -115,13 +125,12 @@ class Pieces:
     def _as_far_as(self, nodes: set[str], head: Key) -> list[Obj]:
         """With only the pods on these nodes, and those that have none."""
         family, made = self._work[head].family, self._made[head]
-        gone = [name for name in family.nodes if name in self._nodes and name not in nodes]
-        if not gone:
+        if not (gone := self._nodes.intersection(family.nodes) - nodes):
             return made
         workload = family.members[head]
         known = self._inventory.kinds.workload_type(workload)
         assert known
-        if (left := known.pod_count(workload, self._inventory.graph) - len(gone)) <= 0:
+        if (left := known.pod_count(workload, self._inventory.graph) - sum(name in gone for name in family.nodes)) <= 0:
             return []
 
         def scaled(obj: Obj) -> Obj:

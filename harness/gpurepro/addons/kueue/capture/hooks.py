@@ -78,7 +78,7 @@ class _Kueue(CaptureHooks):
         return QUEUE_LABEL in labels_of(obj)
 
     def admission(self, family: Family, inventory: Inventory) -> Admission | None:
-        return records.admission(family)
+        return records.admission(family) or queues.admission_unshown(family, inventory)
 
     def restored(self, workload: Obj, family: Family, inventory: Inventory) -> Obj:
         return records.before_admission(workload, family, inventory)

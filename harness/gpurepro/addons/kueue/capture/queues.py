@@ -15,10 +15,13 @@ from gpurepro.addons.kueue.component import (
     WORKLOAD,
     WORKLOAD_PRIORITY,
 )
-from gpurepro.capturing.fields import described, labels_of, replaced
+from gpurepro.addons.kueue.replay import PASSED_CHECKS
+from gpurepro.capturing.family import Family
+from gpurepro.capturing.fields import described, is_name, labels_of, replaced
+from gpurepro.capturing.hooks import Admission
 from gpurepro.capturing.inventory import Inventory
 from gpurepro.kube.templates import pod_specs
-from gpurepro.model import Key, Kind
+from gpurepro.model import Key, Kind, State
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import PRIORITY_CLASS, group_kind_of
 from gpurepro.objects import Obj, condition, dig, is_true, merged, name_of, namespace_of
@@ -47,6 +50,16 @@ def _checks_of(queue: Obj) -> list[str]:
     plain = dig(queue, "spec", "admissionChecks")
     by_flavor = items(queue, "spec", "admissionChecksStrategy", "admissionChecks")
     return [*map(str, plain if isinstance(plain, list) else ()), *(word(each, "name") for each in by_flavor)]
+
+
+def admission_unshown(family: Family, inventory: Inventory) -> Admission | None:
+    """For a dump without Workloads: work that has got as far as pods has passed its queue's checks."""
+    head = family.members.get(family.head, {})
+    local = inventory.graph.find(LOCAL_QUEUE, labels_of(head).get(QUEUE_LABEL, ""), family.head.namespace)
+    checks = _checks_of(inventory.graph.find(CLUSTER_QUEUE, word(local, "spec", "clusterQueue")) or {})
+    if not checks or not (family.nodes or inventory.kinds.state_of(head) is State.RUNNING):
+        return None
+    return Admission(reserved=True, whole=True, annotations={PASSED_CHECKS: ",".join(filter(is_name, checks))})
 
 
 def implied(inventory: Inventory) -> Iterator[Obj]:
