@@ -1,11 +1,14 @@
 """How Ray's kinds are read, and what the model of its dashboard answers. Statuses are shaped as 1.7.0 writes them."""
 
 import json
+import threading
 from http import HTTPStatus
+from types import SimpleNamespace
 
 import pytest
 
 from gpurepro.addons.kuberay import ADDON, dashboard, ray_cluster, ray_job, ray_service
+from gpurepro.addons.kuberay.replay import KubeRayReplay
 from gpurepro.backends.nodes import FINISH_ANNOTATION
 from gpurepro.model import Graph, KnownKinds, State
 from gpurepro.objects import merged
@@ -138,3 +141,27 @@ def test_nothing_answers_for_a_head_that_does_not_run():
     head = Head()
     head.objects["team/pods"] = {"items": []}
     assert head.ask("/api/jobs/ray-1") is None
+
+
+def test_a_slow_or_absent_api_server_gives_the_last_answer():
+    answers, unblocked = dashboard.PromptAnswers(patience=0), threading.Event()
+
+    def refused():
+        raise ConnectionRefusedError
+
+    assert answers.to("job", lambda: "RUNNING") == "RUNNING"
+    assert answers.to("job", refused) == "RUNNING"
+    assert answers.to("job", unblocked.wait) == "RUNNING"
+    unblocked.set()
+    assert answers.to("another", refused) is None
+
+
+@pytest.mark.parametrize(("suspended_at_each_rest", "remade"), [([False], 1), ([False, False], 1), ([True, False], 0)])
+def test_only_a_service_that_never_waited_gets_its_suspended_cluster_made_again(suspended_at_each_rest, remade):
+    hooks, deleted = KubeRayReplay(), []
+    status = {"pendingServiceStatus": {"rayClusterName": "ray"}}
+    for suspend in suspended_at_each_rest:
+        service = merged(SERVICE, {"spec": {"rayClusterConfig": {"suspend": suspend}}, "status": status})
+        live = Graph([service, merged(CLUSTER, {"spec": {"suspend": True}})])
+        hooks.play_absent_controllers(SimpleNamespace(delete=deleted.append), live)
+    assert len(deleted) == remade

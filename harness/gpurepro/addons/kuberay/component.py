@@ -138,5 +138,6 @@ ADDON = Component(
     traces=_TRACES,
     install=Ref("gpurepro.addons.kuberay.install:INSTALLER"),
     messages=Ref("gpurepro.addons.kuberay.messages:MESSAGES"),
+    replay=Ref("gpurepro.addons.kuberay.replay:HOOKS"),
     capture=Ref("gpurepro.addons.kuberay.capture:CAPTURE"),
 )

@@ -8,7 +8,9 @@ import http.client
 import json
 import os
 import ssl
-from contextlib import closing
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Protocol
@@ -76,6 +78,24 @@ class Dashboards:
         return {}
 
 
+class PromptAnswers:
+    """KubeRay waits two seconds. While the API server is slow or absent it gets the last answer, not a failing Ray."""
+
+    def __init__(self, patience: float = 0.3) -> None:
+        self._patience, self._threads = patience, ThreadPoolExecutor(4)
+        self._last: dict[object, Reply | None] = {}
+
+    def to(self, question: object, find_out: Callable[[], Reply | None]) -> Reply | None:
+        def remembered() -> Reply | None:
+            self._last[question] = reply = find_out()
+            return reply
+
+        try:
+            return self._threads.submit(remembered).result(self._patience if question in self._last else None)
+        except (OSError, http.client.HTTPException):  # a TimeoutError is one
+            return self._last.get(question)
+
+
 def _running_head(get: Get, namespace: str, service: str) -> dict[str, Any] | None:
     pods = f"/api/v1/namespaces/{quote(namespace)}"
     if not (selector := get(f"{pods}/services/{quote(service)}").get("spec", {}).get("selector")):
@@ -107,28 +127,27 @@ def _ray(namespace: str) -> str:
 
 
 def main() -> None:
-    dashboards = Dashboards()
+    dashboards, answers, local = Dashboards(), PromptAnswers(), threading.local()
     tls = ssl.create_default_context(cafile=os.environ["API_AUTHORITY"])
     tls.load_cert_chain(os.environ["API_CERTIFICATE"], os.environ["API_KEY"])
+
+    def get(path: str) -> dict[str, Any]:
+        """Each thread keeps its connection, unless that fails."""
+        api = vars(local).pop("api", None) or http.client.HTTPSConnection(os.environ["API_SERVER"], context=tls)
+        api.request("GET", path)
+        reply = api.getresponse()
+        body, local.api = reply.read(), api
+        if reply.status not in (HTTPStatus.OK, HTTPStatus.NOT_FOUND):
+            raise ConnectionError(f"the API server answered {reply.status}")
+        return json.loads(body) if reply.status == HTTPStatus.OK else {}
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
-        def handle(self) -> None:
-            """The operator keeps its connections open, and each gets one to the API server."""
-            self.api = http.client.HTTPSConnection(os.environ["API_SERVER"], context=tls)
-            with closing(self.api):
-                super().handle()
-
-        def get(self, path: str) -> dict[str, Any]:
-            self.api.request("GET", path)
-            reply = self.api.getresponse()
-            body = reply.read()
-            return json.loads(body) if reply.status == HTTPStatus.OK else {}
-
         def respond(self) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if not (reply := dashboards.answer(self.get, self.command, self.path, body)):
+            method, url = self.command, self.path
+            if not (reply := answers.to((method, url), lambda: dashboards.answer(get, method, url, body))):
                 self.close_connection = True
                 return
             text = json.dumps(reply[1]).encode()

@@ -21,7 +21,8 @@ from gpurepro.objects import Obj, describe, dig, merged, uid_of
 
 _MODELLED = (
     "Ray's dashboard: a job runs while its submitter does and succeeds with it, and a Serve application runs once "
-    "its cluster's workers do. Ray's autoscaler does not run"
+    "its cluster's workers do. Ray's autoscaler does not run. A RayService that is admitted at once starts even if "
+    "KubeRay saw it before its queue did"
 )
 _NOT_MODELLED = "Nothing answers for Ray's dashboard on this backend, so no RayJob or RayService comes to run"
 _EDIT = "its calls to Ray's dashboards go to gpurepro's model, by HTTP_PROXY"
