@@ -33,3 +33,9 @@ def test_the_workflow_lints_and_diagnoses_real_evidence():
     commands = {name: "\n".join(step.get("run", "") for step in job["steps"]) for name, job in jobs.items()}
     assert "./nox -s lint" in commands["lint"]
     assert re.search(r"-s scenarios .* --out (\S+)\nGPUREPRO_RESULTS=\1 ./nox -s tests", commands["tests"])
+
+
+def test_the_workflow_runs_the_long_tests_and_the_quick_check_does_not():
+    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["long"]["steps"]
+    assert steps[-1]["run"].startswith("./nox -s long")
+    assert "long" not in re.findall(r"-[sm] (\w+)", (ROOT / ".ci/run").read_text())

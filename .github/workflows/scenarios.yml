@@ -52,6 +52,26 @@ jobs:
       - if: ${{ !cancelled() }}
         run: GPUREPRO_RESULTS="$RUNNER_TEMP/results" ./nox -s tests
 
+  # JobSet, KubeRay and Kubeflow are fetched only here.
+  long:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {part: operators, tests: tests/operators}
+          - {part: others, tests: --ignore tests/operators}
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/cache@v5
+        with:
+          path: ${{ env.GPUREPRO_CACHE }}
+          key: long-${{ matrix.part }}-${{ hashFiles('clusters/**', 'harness/gpurepro/addons/*/install.py', 'tests/**') }}
+          restore-keys: long-${{ matrix.part }}-
+      - run: sudo sysctl -w "$ALLOW_USER_NAMESPACES"
+      - run: ./nox -s long -- ${{ matrix.tests }}
+
   # One download a version, which its shards share.
   fetch:
     runs-on: ubuntu-24.04
