@@ -81,6 +81,16 @@ def test_beside_a_cluster_s_objects_only_fresh_events_of_other_kinds_count(expla
     assert told(explain(survey(fresh, ("Pod", "Started", "", "13:00")))) == ["none"]
 
 
+def test_in_a_list_of_events_alone_one_long_before_the_newest_is_old(explain):
+    def alone(*events):
+        whole = json.loads(survey(*events))
+        return json.dumps(whole | {"items": whole["items"][2:]}, indent=4)
+
+    unplaced = ("Pod", "FailedScheduling", NO_ROOM, "12:00")
+    assert told(explain(alone(unplaced, ("Pod", "Started", "", "12:05")))) == ["no-capacity"]
+    assert told(explain(alone(unplaced, ("Pod", "Started", "", "12:50")))) == ["none"]
+
+
 def test_a_refusal_that_the_next_try_got_past_within_the_second_is_over(explain):
     events = [("Job", "SuccessfulCreate", "", "12:00"), ("Job", "FailedCreate", "Error creating: not yet", "12:00")]
     assert told(explain(survey(*events))) == ["rejected Job ml/job-b-1a2b3"]

@@ -17,7 +17,7 @@ _TRACES = Traces(
         Shape(
             APPLICATION,
             ("status.sync", "status.operationState"),
-            columns=(("SYNC STATUS",),),
+            columns=(("SYNC STATUS",), ("PROJECT", "SYNCPOLICY")),
             labels={
                 "Sync Status": "status.sync.status",
                 "Health Status": "status.health.status",

@@ -50,8 +50,9 @@ def _states(ticket: Ticket) -> Iterator[Reading]:
         elif word(found.obj, *operation, "phase") in ("Succeeded", ""):
             yield _DRIFT.reading(_OUT_OF_SYNC, cite(found, "is OutOfSync"), weight=Weight.SYMPTOM)
     for row in ticket.rows("Application"):
-        if row["SYNC STATUS"] == "OutOfSync" and row["HEALTH STATUS"] != "Missing":
-            yield _DRIFT.reading(_OUT_OF_SYNC, cite_row(row, "SYNC STATUS"), weight=Weight.SYMPTOM)
+        column = "SYNC STATUS" if "SYNC STATUS" in row.cells else "STATUS"
+        if row[column] == "OutOfSync" and "Missing" not in (row["HEALTH STATUS"], row["HEALTH"]):
+            yield _DRIFT.reading(_OUT_OF_SYNC, cite_row(row, column), weight=Weight.SYMPTOM)
 
 
 def _app(about: Subject) -> Subject | None:

@@ -68,9 +68,10 @@ def _is_unseen(pod: Found) -> bool:
 
 
 def _absent_controllers(ticket: Ticket) -> Iterator[Reading]:
-    for row in ticket.rows("Deployment"):
+    unstarted = [row for row in ticket.rows("Pod") if row["STATUS"] in ("Pending", "ContainerCreating")]
+    for row in (*ticket.rows("Deployment"), *unstarted):
         if CONTROLLER.search(row.name) and row["READY"].startswith("0/") and seconds(row["AGE"]) > STEADY_SECONDS:
-            yield _down(f"The controller {row.name} has no pod that is ready.", cite_row(row, "READY"))
+            yield _down(f"The controller {row.name} is not ready.", cite_row(row, "READY"))
     for each in (each for each in ticket.kinds.components if each.namespace.endswith("-system")):
         none = (
             rf"\bget (?:pods?|po|deploy\w*|all)\b[\w. -]{{0,120}}? No resources found in {re.escape(each.namespace)} "

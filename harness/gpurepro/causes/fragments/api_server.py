@@ -280,6 +280,12 @@ GRAMMARS = (
         weight=Weight.SYMPTOM,
     ),
     Message(
+        "Apply failed with",
+        r"Apply failed with \d{1,6} conflicts?: conflicts? with",
+        replace(advice.REJECTED, fix="Leave the field to its other manager, or apply with --force-conflicts."),
+        "The API server refuses it, since another manager owns a field that it sets.",
+    ),
+    Message(
         "too large",
         r"etcdserver: request is too large|Request entity too large: limit is",
         advice.REJECTED,

@@ -97,8 +97,8 @@ class Stage:
     kind: str
     causes: Collection[Cause]
     object_is_past: Callable[[Obj], bool | None]
-    """None if too little of it is shown."""
-    row_is_past: Callable[[Row], bool]
+    row_is_past: Callable[[Row], bool | None]
+    """Either gives None if too little is shown."""
     ended_by: tuple[str, ...] = ()
     """Reasons of events."""
 

@@ -196,6 +196,14 @@ GRAMMARS = (
         "Its container keeps exiting.",
     ),
     Message(
+        "Error",
+        r"Terminated Reason: Error (?:Message: .{0,2000}?)?Exit Code: [1-9]"
+        r"|exitCode: [1-9]\d{0,2} (?:finishedAt: \S{1,40} )?reason: Error",
+        advice.CONTAINER,
+        "Its container exited with an error.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
         "probe failed",
         r"(?P<probe>Readiness|Liveness|Startup) probe failed:",
         advice.CONTAINER,

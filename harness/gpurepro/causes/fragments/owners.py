@@ -70,8 +70,10 @@ class Owners:
             for each in ticket.of_kind(*self._workload_kinds)
             if ticket.kinds.state_of(each.obj) not in (State.RUNNING, State.SUCCEEDED)
         ]
-        for stage in (stage for each in self._messages for stage in each.stages if stage.kind not in ("Pod", "Job")):
-            shown += [subject_of(stage.kind, row) for row in ticket.rows(stage.kind) if not stage.row_is_past(row)]
+        for stage in (
+            stage for each in self._messages for stage in each.stages if stage.kind != "Pod" and stage.ended_by
+        ):
+            shown += [subject_of(stage.kind, row) for row in ticket.rows(stage.kind) if stage.row_is_past(row) is False]
         workloads = {(each.kind, each.name): each for each in map(self.workload_of, shown)}
         return next(iter(workloads.values())) if len(workloads) == 1 else None
 

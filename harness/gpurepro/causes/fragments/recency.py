@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from gpurepro.causes.fragments.grammar import Stage
-from gpurepro.causes.fragments.readings import Reading
+from gpurepro.causes.fragments.readings import Reading, Weight
 from gpurepro.causes.fragments.stages import REFUSALS, STEADY_SECONDS
 from gpurepro.causes.fragments.statements import Statement
 from gpurepro.causes.fragments.ticket import Ticket, seconds
@@ -28,7 +28,6 @@ class Recency:
         self._thread: dict[int, object] = {}
         self._moment: dict[int, _Moment] = {}
         self._latest: dict[object, dict[str, _Moment]] = defaultdict(dict)
-        self._all_past: dict[Stage, bool] = {}
         self._index(each for each in ticket.dump.events if not ticket.surveys(each.kind))
         stamps = (each.last_seen for each in ticket.dump.events if each.last_seen[4:5] == "-")
         self._now = moment(max(stamps, default="")) or 0
@@ -49,11 +48,18 @@ class Recency:
             return self._age(event) > STEADY_SECONDS or "Completed" in self._latest[self._thread[id(event)]]
         if event and (self._is_superseded(event, stages) or self._is_of_a_namesake(event, about)):
             return True
-        return any(self._is_past(each, about, event) for each in stages if about.kind in ("", each.kind))
+        if about.name:
+            return any(self._is_past(each, about) for each in stages if about.kind == each.kind)
+        # Those that are shown may be the ones that hold what it needs, so they do not outweigh a fresh event.
+        if event and 0 < seconds(event.last_seen) <= STEADY_SECONDS and reading.weight is not Weight.SYMPTOM:
+            return False
+        shown = {self._ticket.once(_are_all_past, each) for each in stages if about.kind in ("", each.kind)}
+        return True in shown and False not in shown
 
     def _is_superseded(self, event: Event, stages: Iterable[Stage]) -> bool:
         own, latest = self._moment[id(event)], self._latest[self._thread[id(event)]]
-        if not self._ticket.is_pasted and self._age(event) > _STALE_SECONDS:
+        # A person picks the rows that matter, where a cluster's list of Events has them all.
+        if (own[0] > 0 or not self._ticket.is_pasted) and self._age(event) > _STALE_SECONDS:
             return True
         # A scheduler gives all its reasons each time, where other programs give one after another.
         if event.reason in ("FailedScheduling", "Pending") and latest[event.reason + event.source][0] > own[0]:
@@ -66,24 +72,11 @@ class Recency:
         found = self._ticket.found(about)
         return bool(found and event.uid and uid_of(found.obj) not in ("", event.uid))
 
-    def _is_past(self, stage: Stage, about: Subject, event: Event | None) -> bool:
+    def _is_past(self, stage: Stage, about: Subject) -> bool | None:
         found, row = self._ticket.found(about), self._ticket.row(about)
         if found and (is_past := stage.object_is_past(found.obj)) is not None:
             return is_past
-        if row:
-            return stage.row_is_past(row)
-        # Those that are shown may be the ones that hold what it needs, so they do not outweigh a fresh event.
-        is_fresh = event and 0 < seconds(event.last_seen) <= STEADY_SECONDS
-        return not is_fresh and not about.name and self._are_all_past(stage)
-
-    def _are_all_past(self, stage: Stage) -> bool:
-        if stage not in self._all_past:
-            ticket = self._ticket
-            shown = [stage.row_is_past(row) for row in ticket.rows(stage.kind) if not ticket.is_system(row)]
-            told = (stage.object_is_past(each.obj) for each in ticket.of_kind(stage.kind))
-            shown += [each for each in told if each is not None]
-            self._all_past[stage] = bool(shown) and all(shown)
-        return self._all_past[stage]
+        return stage.row_is_past(row) if row else None
 
     def _age(self, event: Event) -> float:
         then = moment(event.last_seen) or 0
@@ -101,6 +94,13 @@ class Recency:
             own = self._moment[id(event)] = (float("-inf") if when is None else when, position)
             for reason in (event.reason, event.reason + event.source):
                 self._latest[thread][reason] = max(own, self._latest[thread].get(reason, own))
+
+
+def _are_all_past(ticket: Ticket, stage: Stage) -> bool | None:
+    """None if the ticket shows none of the kind."""
+    shown = {stage.row_is_past(row) for row in ticket.rows(stage.kind) if not ticket.is_system(row)}
+    shown |= {stage.object_is_past(each.obj) for each in ticket.of_kind(stage.kind)}
+    return False not in shown if shown - {None} else None
 
 
 def _is_next_to(previous: Event | None, event: Event) -> bool:

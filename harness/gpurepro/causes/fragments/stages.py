@@ -87,8 +87,8 @@ STAGES = (
     Stage(
         "PersistentVolumeClaim",
         (Cause.VOLUME,),
-        lambda claim: None,
-        lambda row: False,
+        lambda _: None,
+        lambda _: None,
         ("ProvisioningSucceeded",),
     ),
     Stage(

@@ -102,6 +102,7 @@ def _keeps_failing(row: Row) -> bool:
 
 def _other_rows(ticket: Ticket) -> Iterator[Reading]:
     """Each of these is ordinary by itself, so it counts only beside what it would hold up."""
+    cordoned = [row for row in ticket.rows("Node") if "SchedulingDisabled" in row["STATUS"]]
     if any(row["STATUS"] == "Pending" for row in ticket.rows("Pod")):
         for kind, column, guidance in (
             ("PersistentVolumeClaim", "STATUS", advice.VOLUME),
@@ -111,7 +112,9 @@ def _other_rows(ticket: Ticket) -> Iterator[Reading]:
                 if row[column].lower() == "pending":
                     summary = f"The {kind} {row.name} is pending."
                     yield guidance.reading(summary, cite_row(row, column), weight=_SYMPTOM)
-    if any("SchedulingDisabled" in row["STATUS"] for row in ticket.rows("Node")):
+        for row in cordoned:
+            yield advice.TAINT.reading(f"The node {row.name} is cordoned.", cite_row(row, "STATUS"), weight=_SYMPTOM)
+    if cordoned:
         for row in ticket.rows("PodDisruptionBudget"):
             if row["ALLOWED DISRUPTIONS"] == "0":
                 summary = f"A node is cordoned, and the PodDisruptionBudget {row.name} allows no eviction."

@@ -142,6 +142,14 @@ GRAMMARS = (
         "It waits for a provisioning request, which has got no nodes.",
     ),
     Message(
+        "Checks: ",
+        r"(?:Admission |admission)Checks: (?:- )?[lL]ast ?Transition.{0,1000}?"
+        r" [sS]tate: (?P<state>Pending|Retry|Rejected)",
+        advice.CHECK,
+        "An admission check is {state}.",
+        weight=Weight.SYMPTOM,
+    ),
+    Message(
         "re-queuing",
         r"exceeding the maximum number of re-queuing retries",
         replace(advice.EVICTED, fix="Once its pods can start, set the Workload's spec.active to true."),

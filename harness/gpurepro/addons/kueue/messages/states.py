@@ -53,8 +53,13 @@ STAGES = (
         "Job",
         (*_BEFORE_QUOTA, Cause.ADMISSION_CHECK, Cause.EVICTED),
         lambda job: is_true(job, "Complete") or None,
-        lambda row: row["STATUS"] == "Complete",
+        lambda row: {"Complete": True, "Suspended": False}.get(row["STATUS"]),
         ("Started", "Resumed", "Completed"),
+    ),
+    # A queue with work waiting shows that the Workloads which are listed are not all.
+    *(
+        Stage(kind, _BEFORE_QUOTA, lambda _: None, lambda row: False if number(row["PENDING WORKLOADS"]) else None)
+        for kind in ("ClusterQueue", "LocalQueue")
     ),
 )
 
@@ -108,9 +113,11 @@ def _checks(ticket: Ticket) -> Iterator[Reading]:
 
 
 def _queues(ticket: Ticket) -> Iterator[Reading]:
-    for found in ticket.of_kind("ClusterQueue", "LocalQueue", ""):
-        if (policy := word(found.obj, "spec", "stopPolicy")) in _HOLDS and ticket.once(_is_anything_waiting):
-            yield advice.STOPPED.reading(f"Its queue has the stopPolicy {policy}.", cite(found, f"is on {policy}"))
+    for found in ticket.of_kind("ClusterQueue", "LocalQueue", "") if ticket.is_pasted else ():
+        if (policy := word(found.obj, "spec", "stopPolicy")) in _HOLDS:
+            weight = Weight.STATED if ticket.once(_is_anything_waiting) else Weight.SYMPTOM
+            summary = f"Its queue has the stopPolicy {policy}."
+            yield advice.STOPPED.reading(summary, cite(found, f"is on {policy}"), weight=weight)
     queues = {row.name for row in ticket.rows("LocalQueue")}
     for row in _waiting(ticket):
         if queues and row["QUEUE"] and row["QUEUE"] not in queues:
@@ -130,7 +137,6 @@ def _pending_count(ticket: Ticket) -> int:
 
 
 def _is_anything_waiting(ticket: Ticket) -> bool:
-    """A queue that is held with nothing in it is no one's trouble."""
     shown = (each for each in ticket.objects if dig(each.obj, "spec", "suspend") is True or each.kind == "Workload")
     rows = (row for row in ticket.rows("Job") if row["STATUS"] == "Suspended")
     return bool(_pending_count(ticket) or any(shown) or any(rows) or ticket.dump.events)
