@@ -9,6 +9,7 @@ from gpurepro.causes.words import Cause, Confidence
 from gpurepro.diagnose.proving.carrying import CannotCarry, carried, merge_patch, patched
 from gpurepro.diagnose.proving.copies import Standing, Trial
 from gpurepro.diagnose.proving.judging import MOST_ALIKE, MOST_TRIED, Prover
+from gpurepro.errors import ComponentDied
 from gpurepro.objects import merged
 from gpurepro.replay.settling import NoRest
 
@@ -107,9 +108,9 @@ def test_many_that_wait_alike_do_not_use_up_the_trials():
 
 def test_a_copy_that_keeps_failing_is_given_up():
     found = [stuck(Subject("Job", "x", str(n)), "any", summary=str(n)) for n in range(10)]
-    copy = ScriptedCopy(standing([], *found), any=NoRest("no rest"))
+    copy = ScriptedCopy(standing([], *found), any=ComponentDied("etcd exited; its log ends:\nlines"))
     assert {(each.proved, each.proof) for each in proved(copy, *found)} == {
-        (None, "not proved: the copy gave no answer: no rest")
+        (None, "not proved: the copy gave no answer: etcd exited")
     }
     assert len(copy.tried) == 2
 

@@ -56,8 +56,9 @@ class Prover:
                 results[at] = self._prove(each, may_try=turns[at] < MOST_ALIKE and tried < MOST_TRIED)
             except GpureproError as error:
                 self._copy.close()
-                faults.append(f"the copy gave no answer: {error}")
+                faults.append(f"the copy gave no answer: {_without_log(error)}")
                 results[at] = unproved(each, faults[-1])
+                self._progress(faults[-1])
             if len(self._trials) > before:
                 tried += 1
                 self._progress(f"{each.subject}: {results[at].proof}")
@@ -128,3 +129,8 @@ def _failure(subject: Subject, fix: Fix, trial: Trial) -> tuple[str, bool]:
 
 def _clause(summary: str) -> str:
     return summary.rstrip(".")
+
+
+def _without_log(error: GpureproError) -> str:
+    """The proof goes to the customer, who has no use for a log of the copy's."""
+    return str(error).partition("\n")[0].removesuffix("; its log ends:")
