@@ -155,6 +155,14 @@ def test_a_fault_of_a_back_off_is_a_regression_only_if_the_control_was_seen_in_i
     assert regressions(subject, after("delete-pod", early(lambda each: each)))
 
 
+def test_a_fault_of_a_back_off_hides_no_lasting_one_in_the_same_field():
+    both = after("release-local-queue", STALE, after("delete-pod", early(STALE)))
+    assert [(each.steps[-1].operation, each.is_early) for each in violations(both)] == [
+        ("delete-pod", True),
+        ("release-local-queue", False),
+    ]
+
+
 def test_a_write_that_one_stack_refuses_is_a_difference_and_a_setback():
     subject = after("delete-pod", refused)
     assert [(each.object, each.a, each.b) for each in differences(SOUND, subject)] == [(LLAMA, "accepted", "refused")]

@@ -69,7 +69,7 @@ class Earner:
         """Nothing if it does not come again. Otherwise once when it has, and again when it is smaller."""
 
         def shows(round_: Round) -> bool:
-            return any(each.identity == suspect.identity for each in violations_at(round_))
+            return any(map(suspect.is_like, violations_at(round_)))
 
         @functools.cache
         def trial(case: Case) -> Trial | None:

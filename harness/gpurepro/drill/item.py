@@ -22,7 +22,7 @@ from gpurepro.experiment.comparing import one_sided
 from gpurepro.experiment.history import PLACED
 from gpurepro.kube.api import NotServed
 from gpurepro.model import Key
-from gpurepro.model.operations import Exercise, Step
+from gpurepro.model.operations import Exercise
 from gpurepro.objects import describe
 from gpurepro.replay import prepare
 from gpurepro.replay.inert import is_inert
@@ -167,12 +167,12 @@ class ItemRun:
 
     def _earn_each(self, suspects: list[Suspect], side: str, earn: Callable[[Suspect], bool]) -> None:
         """Several rules may speak of one object after the same steps. The first that is earned stands for them all."""
-        earned: set[tuple[str, tuple[Step, ...]]] = set()
-        new = [each for each in suspects if (side, each.identity) not in self._tried]
-        self._tried |= {(side, each.identity) for each in new}
+        earned: list[Suspect] = []
+        new = [each for each in suspects if (side, each.occasion) not in self._tried]
+        self._tried |= {(side, each.occasion) for each in new}
         tries = 0
         for each in new:
-            if any(each.object == name and each.steps[: len(steps)] == steps for name, steps in earned):
+            if any(_follows(each, earlier) for earlier in earned):
                 continue
             what = f"{each.object}, after {', '.join(map(str, each.steps)) or 'the start'}"
             seen = f"{each.rule}: {each.seen}" if isinstance(each, Violation) else f"{each.a}, against {each.b}"
@@ -183,7 +183,7 @@ class ItemRun:
             with self._pending(Concern(what=what, reason=f"{seen}; it was not yet tried on a fresh cluster")):
                 try:
                     if earn(each):
-                        earned.add((each.object, each.steps))
+                        earned.append(each)
                     else:
                         self._say(f"not confirmed: {each.object}")
                         self._add("unconfirmed", Concern(what=what, reason=seen))
@@ -228,6 +228,15 @@ class ItemRun:
         line = " ".join(redacted(text, self._secrets).split())
         shown = line if len(line) <= _SHOWN_CHARACTERS else f"{line[: _SHOWN_CHARACTERS - 3]}..."
         say(f"{self._item.name:<40} {time.monotonic() - self._began:5.1f}s  {shown}")
+
+
+def _follows(suspect: Suspect, earlier: Suspect) -> bool:
+    """Whether it may be only a consequence. What ends with a timer, or showed at the start, has none later."""
+    if suspect.object != earlier.object or suspect.steps[: len(earlier.steps)] != earlier.steps:
+        return False
+    if earlier.is_early or not earlier.steps:
+        return (suspect.steps, suspect.is_early) == (earlier.steps, earlier.is_early)
+    return True
 
 
 def _without_secrets(data: Any, secrets: set[str]) -> Any:

@@ -25,8 +25,8 @@ class Recorder:
 
     def finding(self, side: str, suspect: Violation, case: Case, trial: Trial) -> records.Finding:
         broken = violations_at(trial.last)
-        shown = next(each for each in broken if each.identity == suspect.identity)
-        fault = _digest(suspect.identity)
+        shown = next(filter(suspect.is_like, broken))
+        fault = _digest(shown.occasion)
         emitted = Emitted(
             id=f"finding/{slug(f'{shown.rule} {shown.object}')}-{_digest((side, fault))[:4]}",
             title=f"{shown.object} breaks the rule {shown.rule}",
@@ -49,7 +49,7 @@ class Recorder:
     def difference(self, suspect: Difference, case: Case, trials: tuple[Trial, Trial]) -> records.Difference:
         (first, second), (a, b) = self._sides, trials
         shown = next(each for each in differences_at(a.last, b.last) if each.identity == suspect.identity)
-        fault = _digest(suspect.identity[:2])
+        fault = _digest(suspect.identity)
         emitted = Emitted(
             id=f"difference/{slug(shown.object)}-{fault[:4]}",
             title=f"{shown.object} does not behave as on the other stack",

@@ -34,7 +34,8 @@ class Broken:
 
     def failure_in(self, round_: Round) -> str:
         found = (each for each in violations_at(round_) if (each.rule, each.object) == (self.rule, self.object))
-        return next((f"{self.object}: {each.seen}" for each in found if each.aspect == self.aspect), "")
+        like = (each for each in found if each.aspect == self.aspect and each.is_early <= self.until_a_timer)
+        return next((f"{self.object}: {each.seen}" for each in like), "")
 
     def health_in(self, round_: Round) -> str:
         return "" if self.failure_in(round_) else f"the rule {self.rule} holds for {self.object}"
@@ -105,6 +106,8 @@ class DrillScenario(Scenario):
             raise GpureproError(trouble.text)
         if self.steps and experiment.history.acts[0].outcome is Outcome.SKIPPED:
             raise GpureproError(f"there was nothing to take this step on: {self.steps[0]}")
+        if self.watched.until_a_timer and experiment.history.rounds[-1].moments[-1].missed_a_timer:
+            raise GpureproError("this machine is too slow: the timer fired before the cluster had come to rest")
         self._experiment = experiment
 
     def symptom(self) -> Observation:

@@ -13,7 +13,7 @@ from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.experiment.writing import Refused, Revert, Writer, described
 from gpurepro.model import Graph, Key
 from gpurepro.model.kinds import NODE, POD
-from gpurepro.model.operations import Delete, Operation, Restart, Scene, Step, Write
+from gpurepro.model.operations import Delete, Edit, Operation, Restart, Scene, Step, Write
 from gpurepro.objects import Obj, dig, is_deleting, name_of
 
 _SHOWN_WRITES = 3
@@ -57,6 +57,8 @@ class Actor:
             touched=tuple(sorted({step.target, *self._workloads_of(reached, graph)})),
             ends_pods=operation.ends_pods,
             orphans=any(isinstance(each, Delete) and each.orphan and not each.replacement for each in writes),
+            rewrites=not operation.undo
+            and any(isinstance(each, Edit) and each.obj is scene.workload and not each.subresource for each in writes),
             restarts=any(isinstance(each, Restart) for each in writes),
             placement=self._placement(nodes[0], graph) if nodes else "",
         )

@@ -41,7 +41,12 @@ class Difference:
 
     @property
     def identity(self) -> tuple[str, ...]:
-        return self.shape or self.object, self.aspect, self.a, self.b
+        write = self.steps[-1].operation if self.aspect == WRITE and self.steps else ""
+        return self.shape or self.object, self.aspect, self.a, self.b, write, "a timer" * self.is_early
+
+    @property
+    def occasion(self) -> tuple[str, ...]:
+        return self.identity
 
 
 def differences(a: History, b: History) -> list[Difference]:
@@ -56,12 +61,12 @@ def differences(a: History, b: History) -> list[Difference]:
                 each
                 for each in differences_at(left, right, index)
                 if (each.object, each.aspect) not in inherited
-                and (each.object not in apart or each.aspect == WRITE)
+                and each.object not in apart
                 and (each.object.partition(" ")[0], each.aspect) not in hidden
             ]
             for each in _weightiest(new, left.moments[index].snapshot):
-                found.setdefault((each.shape or each.object, each.aspect), each)
-            if new and number:
+                found.setdefault(each.identity, each)
+            if number and not all(each.is_early for each in new):
                 break  # all that follows may be its consequence
     return list(found.values())
 
@@ -110,14 +115,15 @@ def aspect_at(round_: Round, name: str, aspect: str, *, early: bool = False) -> 
 
 def regressions(subject: History, control: History) -> list[Violation]:
     """The subject's violations that the control has not. One of a back-off counts only if that was seen in both."""
-    known = {each.identity for each in violations(control)}
+    known = {(each.identity, each.is_early) for each in violations(control)}
+    known |= {(identity, True) for identity, _ in known}
     watched = {
         round_.steps_until(index)
         for round_ in control.rounds
         for index, moment in enumerate(round_.moments)
         if moment.early
     }
-    found = (each for each in violations(subject) if each.identity not in known)
+    found = (each for each in violations(subject) if (each.identity, each.is_early) not in known)
     return [each for each in found if not each.is_early or each.steps in watched]
 
 

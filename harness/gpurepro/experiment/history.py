@@ -117,6 +117,8 @@ class Act:
     """The operation that it takes back."""
     orphans: bool = False
     restarts: bool = False
+    rewrites: bool = False
+    """It changes its target's spec for good."""
     placement: str = ""
     """Where the effect depends on which pods share a node: a digest of that."""
 

@@ -45,6 +45,15 @@ class Violation:
         """The same for the same fault, on any cluster and in any like workload."""
         return self.rule, self.shape or self.object, self.aspect
 
+    @property
+    def occasion(self) -> tuple[str, ...]:
+        """Two bugs may break one clause, each after its own operation. Many operations lead to one timer."""
+        last = self.steps[-1].operation if self.steps else ""
+        return *self.identity, "a timer" if self.is_early else last
+
+    def is_like(self, other: "Violation") -> bool:
+        return (self.identity, self.is_early) == (other.identity, other.is_early)
+
 
 class _Broken(NamedTuple):
     key: str
@@ -280,9 +289,10 @@ def violations(history: History) -> list[Violation]:
     """Each fault once, where it first shows. What a round merely inherits is not that round's."""
     found: dict[object, Violation] = {}
     for number, round_ in enumerate(history.rounds):
-        inherited = {each.identity for each in violations_at(round_, 0)} if number else set()
+        standing = {(each.identity, each.is_early) for each in violations_at(round_, 0)} if number else set()
         for index in range(bool(number), len(round_.moments)):
             for each in violations_at(round_, index):
-                if each.identity not in inherited:
-                    found.setdefault(each.identity, each)
+                if (each.identity, each.is_early) not in standing:
+                    standing.add((each.identity, each.is_early))
+                    found.setdefault(each.occasion, each)
     return list(found.values())

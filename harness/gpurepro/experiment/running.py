@@ -139,7 +139,7 @@ class Experiment:
             self._see(self._cluster.census().objects)
         act = self._actor.take(step, self._graph)
         act = replace(act, detail=redacted(act.detail, self._cluster.secrets))
-        if act.outcome is Outcome.DONE and step.operation == "roll":
+        if act.outcome is Outcome.DONE and act.rewrites:
             self._rewritten.add(step.target)
         if act.outcome is not Outcome.SKIPPED:
             self._progress(str(step) + ("" if act.outcome is Outcome.DONE else f": {act.outcome}: {act.detail}"))
