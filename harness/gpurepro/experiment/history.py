@@ -122,6 +122,11 @@ class Act:
     placement: str = ""
     """Where the effect depends on which pods share a node: a digest of that."""
 
+    @property
+    def stays_done(self) -> bool:
+        """It was to undo an operation, and was refused."""
+        return bool(self.undoes) and self.outcome is Outcome.REFUSED
+
 
 class TroubleKind(StrEnum):
     CRASH = "crash"

@@ -139,7 +139,7 @@ class Experiment:
             self._see(self._cluster.census().objects)
         act = self._actor.take(step, self._graph)
         act = replace(act, detail=redacted(act.detail, self._cluster.secrets))
-        if act.outcome is Outcome.DONE and act.rewrites:
+        if (act.outcome is Outcome.DONE and act.rewrites) or act.stays_done:
             self._rewritten.add(step.target)
         if act.outcome is not Outcome.SKIPPED:
             self._progress(str(step) + ("" if act.outcome is Outcome.DONE else f": {act.outcome}: {act.detail}"))
@@ -154,7 +154,8 @@ class Experiment:
             early = self._snapshot
             self._rest(HORIZON_SECONDS)
         errors = self._errors.since_last_time(self._cluster.backend.logs())
-        is_restored = not self._actor.still_to_undo
+        so_far = (*acts, *self.history.rounds[-1].acts_until(len(moments)))
+        is_restored = not self._actor.still_to_undo and not any(act.stays_done for act in so_far)
         missed = bool(rested and rested.saw_a_long_timer and not early)
         moments.append(Moment(self._snapshot, tuple(acts), self._seconds, early, missed, is_restored, errors))
         if self._patient:
