@@ -100,8 +100,6 @@ class DrillScenario(Scenario):
         experiment = begin_on(self.cluster, own.objects, self.note).experiment
         if self.steps and not experiment.history.trouble:
             experiment.perform(self.steps)
-        if experiment.history.rounds[-1].moments[-1].errors:
-            experiment.linger()  # an error counts only if it goes on
         if (trouble := experiment.history.trouble) and trouble.kind is TroubleKind.NO_ANSWER:
             raise GpureproError(trouble.text)
         if self.steps and experiment.history.acts[0].outcome is Outcome.SKIPPED:

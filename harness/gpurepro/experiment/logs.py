@@ -14,6 +14,7 @@ _ERROR = re.compile(r'(?:^|\s)E\d{4} \d\d:|"level":"error"|\tERROR\t|level=error
 _VARYING = re.compile(
     r"^.*?E\d{4} [\d:.]+ +\d+ |^\S+ std(?:out|err) [FP] |\"(?:ts|stacktrace)\":(?:\"(?:[^\"\\]|\\.)*\"|[\d.]+),?"
     r"|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|(?<=-)[bcdfghjklmnpqrstvwxz2456789]{5}\b"  # each try to create a pod gives it another name
 )
 _LONGEST_LINE = 1200
 _REMEMBERED = 2000
@@ -45,7 +46,7 @@ class ErrorLog:
 
         def is_named(key: str) -> bool:
             namespace, _, name = key.partition(" ")[2].partition("/")
-            return namespace in line and bool(re.search(rf"[\"/]{re.escape(name)}[-\"\\: ]", line))
+            return namespace in line and bool(re.search(rf"[-\"/]{re.escape(name)}[-\"\\: ]", line))
 
         return max(filter(is_named, self._workloads), key=lambda key: len(key.rpartition("/")[2]), default="")
 

@@ -63,6 +63,7 @@ class Experiment:
         self._began = time.monotonic()
         self._graph, self._snapshot = Graph(), Snapshot()
         self._rewritten: set[str] = set()
+        self._lingered: Moment | None = None
         self._excused: set[object] = set()
 
     def begin(self, *, deploying: bool = False) -> None:
@@ -113,7 +114,7 @@ class Experiment:
     def linger(self) -> None:
         """Looks at the last moment again, after the time in which a delay that no object shows would have ended."""
         moments = self.history.rounds[-1].moments
-        if not moments[-1].trouble:
+        if not moments[-1].trouble and moments[-1] is not self._lingered:
             with self._recording([]):
                 until = time.monotonic() + HORIZON_SECONDS
                 while time.monotonic() < until:
@@ -122,7 +123,7 @@ class Experiment:
                 self._rest(HORIZON_SECONDS)
                 still = {each.line for each in self._errors.since_last_time(self._cluster.backend.logs(), at_least=1)}
                 errors = tuple(each for each in moments[-1].errors if each.line in still)
-                moments[-1] = replace(moments[-1], snapshot=self._snapshot, errors=errors)
+                moments[-1] = self._lingered = replace(moments[-1], snapshot=self._snapshot, errors=errors)
 
     def look(self) -> None:
         """Puts the cluster as it is now, at rest or not, in the place of the last moment."""
@@ -158,6 +159,9 @@ class Experiment:
         is_restored = not self._actor.still_to_undo and not any(act.stays_done for act in so_far)
         missed = bool(rested and rested.saw_a_long_timer and not early)
         moments.append(Moment(self._snapshot, tuple(acts), self._seconds, early, missed, is_restored, errors))
+        if errors and is_restored:
+            self._progress("a controller has repeated an error; waiting to see whether that goes on")
+            self.linger()
         if self._patient:
             broken = {each.identity for each in violations_at(self.history.rounds[-1]) if not each.is_early}
             if broken - self._excused:
