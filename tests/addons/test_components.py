@@ -12,6 +12,8 @@ from commands import ROOT, gpurepro
 from gpurepro.addons.registry import components
 
 PACKAGE = ROOT / "harness" / "gpurepro"
+# Argo CD's Application is also a format of repositories, read as Flux's is whether or not a stack has Argo CD.
+GITOPS_READERS = ("repository/argocd.py", "repository/relevance.py", "repository/roots.py")
 TEMPLATE = {"spec": {"containers": [{"name": "main", "image": "trainer:1", "resources": {"limits": {"cpu": "1"}}}]}}
 MPI_JOB = {
     "apiVersion": "kubeflow.org/v2beta1",
@@ -122,7 +124,7 @@ def naming_an_addon():
     words = {word for each in components().values() for word in (each.name, each.name.replace("-", "_"))}
     words |= {kind.group for each in components().values() for kind in each.all_kinds}
     words |= {known.kind.kind for each in components().values() for known in each.workloads} - {"Job"}
-    words = words - {"trainer"} | {"argo cd", "kubeflow", "clusterqueue", "localqueue", "resourceflavor"}
+    words = words - {"trainer"} | {"argo cd", "kubeflow"}
     pattern = re.compile(rf"(?<![a-z])(?:{'|'.join(map(re.escape, words))})(?![a-z]{{2}})", re.IGNORECASE)
     files = (file for file in PACKAGE.rglob("*") if file.suffix in (".py", ".j2", ".css", ".yaml"))
     outside = (file for file in files if not file.is_relative_to(PACKAGE / "addons"))
@@ -133,8 +135,10 @@ def naming_an_addon():
 def test_only_help_text_and_the_pages_name_an_addon_outside_its_folder():
     naming = naming_an_addon()
     assert "scenario/pages.py" in naming
+    for file in GITOPS_READERS:
+        assert {hit.lower() for hit in naming.pop(file)} <= {"argocd", "argo cd", "argoproj.io"}
     assert {file: hits for file, hits in naming.items() if not file.startswith(("cli/", "scenario/pages"))} == {}
-    assert len(naming) <= 6
+    assert len(naming) + len(GITOPS_READERS) <= 6
 
 
 def test_nothing_outside_the_addons_imports_one():

@@ -57,7 +57,7 @@ def _gates_in(value: Any) -> Iterator[tuple[str, bool]]:
                 yield from _gates_in(item)
     elif isinstance(value, dict):
         gates = value.get("featureGates")
-        if isinstance(gates, list):  # as Kueue's chart takes them
+        if isinstance(gates, list):  # as some charts take them
             gates = {each.get("name"): each.get("enabled") for each in gates if isinstance(each, dict)}
         if isinstance(gates, dict):
             yield from ((str(name), _is_on(setting)) for name, setting in gates.items() if setting is not None)

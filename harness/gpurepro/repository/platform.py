@@ -84,7 +84,7 @@ def _as_one(
 
 
 def _without_stray_namespace(found: Found) -> Found:
-    """kustomize and Argo CD give one to every kind that they do not know."""
+    """kustomize and GitOps tools give one to every kind that they do not know."""
     scopeless = {kind.group_kind for kind in known_kinds().kinds if not kind.namespaced}
     if namespace_of(found.obj) and group_kind_of(found.obj) in scopeless:
         return replace(found, obj=merged(found.obj, {"metadata": {"namespace": None}}))

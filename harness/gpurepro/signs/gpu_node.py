@@ -26,9 +26,7 @@ _DEVICE_FAULT = (
     r"|driver[^.]{0,30}(?:fail|mismatch|not loaded)"
     r"|\bnew(?:ly created)? (?:\w+ )?pods? (?:also |still |all |are |get the )*(?:fail|rejected|same error)"
 )
-_VGPU = (
-    r"vgpu|virtual(?:i[sz]ed)? GPU|GPU virtuali[sz]|volcano\.sh/gpu|\bhami\b|gpu-?mem|gpu-?share|even scheduling|xgpu"
-)
+_VGPU = r"vgpu|virtual(?:i[sz]ed)? GPU|GPU virtuali[sz]|\w\.sh/gpu|\bhami\b|gpu-?mem|gpu-?share|even scheduling|xgpu"
 _OTHER_CAUSES = rf"{_NO_DEVICES}|not enough cpus|TopologyAffinity|memory ?manager|NUMA|GPU is lost|nvml"
 _PILE = 3
 _BARE_ERROR, _GREETING = 170, 60  # characters

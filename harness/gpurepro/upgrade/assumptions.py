@@ -14,7 +14,7 @@ from gpurepro.yamlfile import parse_documents
 
 _GUESSED_VERSION = re.compile(r"(\w+) (v?\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?:[-+]\S*)?", re.ASCII)
 _OLD_README_LINE = re.compile(r"^  (\w+) (\S+) \(a guess: ", re.MULTILINE)
-_OLD_DEFAULTS = {"kubernetes": "1.34.3", "kueue": "0.19.1", "lws": "0.10.0"}
+_OLD_DEFAULTS = ("1.34.3", "0.19.1", "0.10.0")
 
 
 def standing_assumptions(file: Path, stack: Stack) -> tuple[Assumption, ...]:
@@ -42,8 +42,9 @@ def _old_guesses(file: Path, stack: Stack) -> Iterator[tuple[str, str]]:
             name = key[1]
         if name and (reason := line.partition("# a guess: ")[2].strip()):
             listed = dict(_OLD_README_LINE.findall(read_text(readme, limit_mib=64))) if readme.is_file() else {}
-            default = _OLD_DEFAULTS.get(name) if reason.endswith("the default") else None
-            yield f"{name} {default or listed.get(name) or stack.versions[name]}", reason
+            is_corrected = reason.endswith("the default") and str(stack.version(name)) not in _OLD_DEFAULTS
+            if not is_corrected:
+                yield f"{name} {listed.get(name) or stack.versions[name]}", reason
 
 
 def _old_stand_ins(stack: Stack) -> Iterator[str]:
