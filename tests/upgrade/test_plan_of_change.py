@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from gpurepro.addons.kueue.component import FLAVOR, LOCAL_QUEUE
+from gpurepro.addons.kueue.component import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE
 from gpurepro.model import Kind, kinds
 from gpurepro.model.builders import deployment, job
 from gpurepro.objects import merged
@@ -87,6 +87,17 @@ def test_a_component_adds_its_own_references(planned):
         "LocalQueue default/team" in planned([queue, queued], [queued], addons={"kueue": "0.19.1"}).findings[0].reason
     )
     assert found(planned([queue, queued], [queued], prune=False, addons={"kueue": "0.19.1"})) == []
+
+
+def test_a_flavor_that_its_finalizer_would_keep_is_missed_all_the_same(planned):
+    queue = CLUSTER_QUEUE.new("pool", spec={"resourceGroups": [{"flavors": [{"name": "h100"}]}]})
+    plan = planned([FLAVOR.new("h100"), queue, web()], [queue, web()], addons={"kueue": "0.19.1"})
+    assert (found(plan), "ResourceFlavor h100" in plan.findings[0].reason) == ([("stuck", "ClusterQueue pool")], True)
+
+
+def test_stacks_with_no_workloads_both_get_the_samples(planned):
+    plan = planned([CONF], [HIGH])
+    assert (len(plan.today.workloads), sorted(plan.change.asked().values())) == (3, ["add", "prune"])
 
 
 def test_only_a_change_that_would_stop_pods_is_held_back(planned):

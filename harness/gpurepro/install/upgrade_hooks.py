@@ -29,8 +29,8 @@ class Consequences:
 
 
 class UpgradeHooks:
-    def references(self, workload: Obj) -> Iterable[tuple[Kind, str]]:
-        """Its own objects that a workload of any kind names, and cannot run without."""
+    def references(self, obj: Obj) -> Iterable[tuple[Kind, str]]:
+        """Its own objects that an object of any kind names, and cannot work without."""
         return ()
 
     def resumes(self, workload: Obj) -> bool:

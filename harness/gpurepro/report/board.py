@@ -53,6 +53,8 @@ class Board:
     """The versions that each component goes through; just one where it stays as it is."""
     answers: list[Answer]
     harm: list[Listing]
+    """What counts, and is in no workload's story."""
+    casualties: list[Listing]
     changes: list[Listing]
     stories: list[Story]
     notes: list[Listing]
@@ -68,6 +70,7 @@ def board_of(rehearsal: Rehearsal, run: Run) -> Board:
         versions=_version_paths(rehearsal),
         answers=[_first(rehearsal), _undoing(rehearsal), _drains(rehearsal), _not_tried(rehearsal)],
         harm=_filled(_harm(rehearsal, run)),
+        casualties=_filled(_casualties(rehearsal)),
         changes=_filled(_changes(rehearsal)),
         stories=_stories(rehearsal.workloads),
         notes=_filled(_notes(rehearsal, run)),
@@ -97,8 +100,14 @@ def _first(rehearsal: Rehearsal) -> Answer:
     question, action = "What to do first", rehearsal.actions[0].what if rehearsal.actions else ""
     then = f"Then: {action}" if action else ""
     if rehearsal.verdict is Verdict.HARMFUL:
-        words = "Mend the failure." if rehearsal.failure else "Mend the harm, or accept it with a reason."
-        return Answer(question, "bad", words, then)
+        if rehearsal.failure:
+            return Answer(question, "bad", "Mend the failure.", then)
+        lists = (rehearsal.stuck, rehearsal.rejected, rehearsal.regressed, rehearsal.blocked)
+        names = [each.what for listed in lists for each in listed] + rehearsal.gained
+        names += [story.what for story in rehearsal.workloads if Story([], story.events).tone == "bad"]
+        first = next(iter([*names, *rehearsal.deleted, *rehearsal.restarted]))
+        begin = f"{first}{', and the others below' * (len(set(names)) > 1)}. {then}".strip()
+        return Answer(question, "bad", "Mend the harm, or accept it with a reason:", begin)
     if rehearsal.verdict is Verdict.UNKNOWN:
         words = "Rehearse it to the end." if rehearsal.is_unfinished else "Check what could not be tested."
         return Answer(question, "unsure", words, then)
@@ -142,7 +151,7 @@ def _not_tried(rehearsal: Rehearsal) -> Answer:
 
 def _concerns(items: Iterable[Concern]) -> list[Finding]:
     return [
-        Finding(each.what, each.reason + (f" [{each.step}]" if isinstance(each, Harm) and each.step else ""))
+        Finding(each.what, each.reason + (f" (step: {each.step})" if isinstance(each, Harm) and each.step else ""))
         for each in items
     ]
 
@@ -160,15 +169,25 @@ def _texts(texts: Iterable[str]) -> list[Finding]:
 
 
 def _harm(rehearsal: Rehearsal, run: Run) -> list[Listing]:
+    told = {(story.what, event.text) for story in rehearsal.workloads for event in story.events}
+
+    def untold(items: Iterable[Concern]) -> list[Finding]:
+        return _concerns(each for each in items if (each.what, each.reason) not in told)
+
     return [
-        Listing("No longer runs", "bad", _concerns(rehearsal.stuck)),
-        Listing("No longer applies", "bad", _concerns(rehearsal.rejected)),
-        Listing("Works worse than before", "bad", _concerns(rehearsal.regressed)),
-        Listing("Blocks a drain", "bad", _concerns(rehearsal.blocked)),
+        Listing("No longer works", "bad", untold(rehearsal.stuck)),
+        Listing("No longer applies", "bad", untold(rehearsal.rejected)),
+        Listing("Works worse than before", "bad", untold(rehearsal.regressed)),
+        Listing("Blocks a drain", "bad", untold(rehearsal.blocked)),
+        Listing("Known bugs that this upgrade brings", "bad", _bugs(rehearsal.gained, run)),
+        Listing("Could not be tested", "unsure", untold(rehearsal.untested)),
+    ]
+
+
+def _casualties(rehearsal: Rehearsal) -> list[Listing]:
+    return [
         Listing("Deleted", "bad", [*map(Finding, rehearsal.deleted)]),
         Listing("Pods restarted unasked", "bad", [*map(Finding, rehearsal.restarted)]),
-        Listing("Known bugs that this upgrade brings", "bad", _bugs(rehearsal.gained, run)),
-        Listing("Could not be tested", "unsure", _concerns(rehearsal.untested)),
     ]
 
 
@@ -178,7 +197,10 @@ def _settings(changes: Iterable[ChangedDefault]) -> list[Finding]:
 
 def _changes(rehearsal: Rehearsal) -> list[Listing]:
     manifests = [Finding(each.what, "\n".join(each.fields) or each.change) for each in rehearsal.changed_manifests]
-    defaults = rehearsal.changed_defaults
+    # A section's main setting tends to have the shortest name, and its fine print the longest.
+    defaults = sorted(
+        rehearsal.changed_defaults, key=lambda each: (each.addon, each.setting.partition(".")[0], len(each.setting))
+    )
     return [
         Listing("Settings that touch your workloads", "unsure", _settings(d for d in defaults if d.touches_workloads)),
         Listing("Manifests", "seen", manifests),

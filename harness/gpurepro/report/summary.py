@@ -46,6 +46,7 @@ def _rehearsal(rehearsal: Rehearsal, run: Run) -> Iterator[str]:
             + "".join(f"\n  - {_pair(event.step, event.text)}" for event in story.events)
             for story in board.stories
         )
+    yield from _whole(board.casualties, run)
     if rehearsal.actions:
         yield f"### What to do ({len(rehearsal.actions)})"
         yield from (block for number, each in enumerate(rehearsal.actions, 1) for block in _action(number, each))

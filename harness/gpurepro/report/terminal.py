@@ -15,8 +15,9 @@ def rehearsal_text(rehearsal: Rehearsal, run: Run) -> str:
     ]
     titled = {
         **_titled([*board.method, *board.changes, *board.notes]),
-        "Workloads": stories,
         "Actions": list(map(_action, rehearsal.actions)),
+        **_titled(board.casualties),
+        "Workloads": stories[::-1],
         **_titled(board.harm),
         "The upgrade itself failed": [rehearsal.failure] if rehearsal.failure else [],
     }

@@ -95,7 +95,7 @@ def _of_rehearsal(rehearsal: Rehearsal, run: Run) -> Headline:
     harm = _listed(
         (rehearsal.stuck, "object", "stopped working"),
         (rehearsal.rejected, "manifest", "can no longer be applied"),
-        (rehearsal.regressed, "check", "came out worse than before the change"),
+        ([*{each.what for each in rehearsal.regressed}], "workload", "did worse than before the change"),
         (rehearsal.blocked, "object", "kept a node from draining"),
         (rehearsal.deleted, "object", "ended for good"),
         (rehearsal.restarted, "pod", "restarted unasked"),

@@ -39,8 +39,8 @@ LIMITS = (
     "Your own webhooks and operators did not run, and nothing that takes minutes or days had time to happen.",
 )
 # What came from a cluster, and may repeat a value of the user's. All else is a name, or gpurepro's own word.
-_QUOTING = {"failure", "reason", "text", "warnings", "before", "after", "why", "seen", "message", "unrest", "patch"}
-_QUOTING |= {"unreadable", "no_answer", "detail", "line"}
+_QUOTING = {"failure", "reason", "text", "warnings", "patch"}
+_QUOTING |= {"why", "seen", "message", "unrest", "unreadable", "no_answer", "detail", "line"}
 
 
 @dataclass(frozen=True)
@@ -175,8 +175,9 @@ def _clean(data: Any, timeline: Timeline) -> Any:
         return [_clean(each, timeline) for each in data]
     if not isinstance(data, dict):
         return data
+    quoting = _QUOTING | {"before", "after"} if "setting" in data else _QUOTING
     return {
-        key: redacted_values(value, timeline.secrets) if key in _QUOTING else _clean(value, timeline)
+        key: redacted_values(value, timeline.secrets) if value and key in quoting else _clean(value, timeline)
         for key, value in data.items()
     }
 

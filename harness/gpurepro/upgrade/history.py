@@ -1,8 +1,9 @@
 """What the steps of a rehearsal saw. The rules read this, and never a cluster."""
 
+import json
 from enum import StrEnum
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_serializer, field_validator
 
 from gpurepro import experiment
 from gpurepro.causes.words import Cause
@@ -132,6 +133,15 @@ class DrillRun(BaseModel):
     history: experiment.History
     left_out: list[str] = []
     """The exercises that it could not get to."""
+
+    @field_serializer("history")
+    def _compact(self, history: experiment.History) -> object:
+        return json.loads(experiment.history_text(history))
+
+    @field_validator("history", mode="before")
+    @classmethod
+    def _read(cls, saved: object) -> object:
+        return experiment.read_history(json.dumps(saved)) if isinstance(saved, dict) else saved
 
 
 class Drills(BaseModel):

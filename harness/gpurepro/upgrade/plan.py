@@ -64,9 +64,10 @@ def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan
     today = load_manifests(first.manifests or last.manifests, artifacts)
     afterwards = load_manifests(last.manifests, artifacts) if last.manifests and first.manifests else today
     modelled = [*today.modelled, *afterwards.modelled]
-    if not (first.manifests or last.manifests):
-        today.objects += sample_objects(first)
-        modelled.append("The stack has no manifests, so sample workloads stand in for yours")
+    derives = pools is None and bool(today.workloads or afterwards.workloads)
+    if not (today.workloads or afterwards.workloads):
+        today, afterwards = (_with_samples(own, first) for own in (today, afterwards))
+        modelled.append("The stacks have no workloads, so samples stand in for yours")
     elif today.workloads and not afterwards.workloads:
         modelled.append("TO's manifests hold no workload, so FROM's are kept")
     if not any(map(settings.is_captured, first.manifests)):
@@ -75,7 +76,6 @@ def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan
     for side in (change.before, change.after):
         check_size(list(side.values()), pools or ())
 
-    derives = pools is None and bool(first.manifests or last.manifests)
     from_pools = derived_pools(first, today.objects) if derives else DEFAULT_POOLS if pools is None else pools
     unmet = [
         *unmet_references(change, [*hooks("upgrade", last.addons).values()]),
@@ -121,6 +121,11 @@ def with_releases(plan: Plan, exact: Sequence[Stack], artifacts: Artifacts, scra
         modelled=[*plan.modelled, *(note for _, notes in moved for note in notes)],
         advice=list(settings.values_ignored(stacks[-1], artifacts)),
     )
+
+
+def _with_samples(own: OwnManifests, stack: Stack) -> OwnManifests:
+    taken = set(map(key_of, own.objects))
+    return replace(own, objects=[*own.objects, *(obj for obj in sample_objects(stack) if key_of(obj) not in taken)])
 
 
 def _labelled_elsewhere(

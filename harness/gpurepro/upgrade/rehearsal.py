@@ -128,7 +128,7 @@ def _record_start(stage: Stage, live: Replay) -> None:
     history.noted += applying.unattended(deployed.applied)
     stage.served = {kind.group_kind for kind in stage.cluster.api.discovered()} | {key[:2] for key in stage.held}
     whole = sum(seen.is_whole for seen in before.workloads.values())
-    stage.timeline.add("arrange", f"{whole} of {count(len(before.workloads), 'workload')} run")
+    stage.timeline.add("arrange", f"workloads that run: {whole} of {len(before.workloads)}")
 
 
 def _apply_manifests(stage: Stage, change: Change) -> None:

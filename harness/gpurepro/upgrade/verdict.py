@@ -94,7 +94,8 @@ def _each_once(findings: Iterable[Finding]) -> list[Finding]:
 def _stories(history: History, findings: list[Finding], accepting: Accepting) -> list[WorkloadStory]:
     order = {step: at for at, step in enumerate(["", *(moment.step for moment in history.moments)])}
     about: dict[str, list[Finding]] = defaultdict(list)
-    for each in sorted(findings, key=lambda each: order.get(each.step, len(order))):
+    told = (each for each in findings if each.listed is not Listed.EXISTING)
+    for each in sorted(told, key=lambda each: order.get(each.step, len(order))):
         for name in dict.fromkeys((each.what, *each.workloads)):
             about[name].append(each)
     stories = []

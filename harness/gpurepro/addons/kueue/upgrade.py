@@ -1,6 +1,6 @@
 """What a change of Kueue's settings means for the workloads: kinds that it lets go of, and new defaults."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,12 +8,21 @@ import yaml
 
 from gpurepro.addons.kueue import builders
 from gpurepro.addons.kueue.builders import QUEUE_LABEL
-from gpurepro.addons.kueue.component import LOCAL_QUEUE, WORKLOAD_PRIORITY
+from gpurepro.addons.kueue.component import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    FLAVOR,
+    GROUP,
+    LOCAL_QUEUE,
+    TOPOLOGY,
+    WORKLOAD_PRIORITY,
+)
+from gpurepro.causes.selectors import strings
 from gpurepro.install.gates import feature_gates
 from gpurepro.install.upgrade_hooks import Consequences, Settings, UpgradeHooks
 from gpurepro.model import Graph, Key, Kind
-from gpurepro.model.fields import mapping, word
-from gpurepro.model.kinds import CRON_JOB, JOB
+from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.kinds import CRD, CRON_JOB, JOB
 from gpurepro.objects import Obj, dig, merged
 from gpurepro.results.rehearsal import Action, Concern
 from gpurepro.stack import Stack
@@ -33,9 +42,18 @@ _DECIDING = {
 
 
 class _KueueUpgrade(UpgradeHooks):
-    def references(self, workload: Obj) -> Iterable[tuple[Kind, str]]:
-        labels = mapping(workload, "metadata", "labels")
-        return (LOCAL_QUEUE, word(labels, QUEUE_LABEL)), (WORKLOAD_PRIORITY, word(labels, _PRIORITY_LABEL))
+    def references(self, obj: Obj) -> Iterator[tuple[Kind, str]]:
+        labels, spec = mapping(obj, "metadata", "labels"), mapping(obj, "spec")
+        yield LOCAL_QUEUE, word(labels, QUEUE_LABEL)
+        yield WORKLOAD_PRIORITY, word(labels, _PRIORITY_LABEL)
+        if Kind.of(obj).group == GROUP:
+            yield CLUSTER_QUEUE, word(spec, "clusterQueue")
+            yield TOPOLOGY, word(spec, "topologyName")
+            flavors = [flavor for group in items(spec, "resourceGroups") for flavor in items(group, "flavors")]
+            yield from ((FLAVOR, word(each, "name")) for each in flavors)
+            checks = items(spec, "admissionChecksStrategy", "admissionChecks")
+            names = [*strings(spec, "admissionChecks"), *(word(each, "name") for each in checks)]
+            yield from ((ADMISSION_CHECK, name) for name in names)
 
     def resumes(self, workload: Obj) -> bool:
         return QUEUE_LABEL in mapping(workload, "metadata", "labels")
@@ -61,7 +79,7 @@ HOOKS = _KueueUpgrade()
 
 
 def _is_queued(obj: Obj, settings: Settings) -> bool:
-    if Kind.of(obj) == CRON_JOB:
+    if Kind.of(obj) in (CRD, CRON_JOB):
         return False
     if "containers" not in str(obj.get("spec")) and QUEUE_LABEL not in mapping(obj, "metadata", "labels"):
         return False
@@ -139,7 +157,7 @@ def _manage_again(before: Settings, after: Settings, harm: list[Concern]) -> Act
 
 def _changed_default(key: str, before: Settings, after: Settings, workloads: list[str]) -> Action:
     if key == _WAIT and not _value(before, key):
-        timeout = word(after.effective, key, "timeout")
+        timeout = word(after.effective, key, "timeout").replace("m0s", " minutes")
         off = f"# or, to turn it off as it is today:\n# featureGates:\n#   {_WAIT_OFF}: true\n"
         return Action(
             what=f"Set {_WAIT}: Kueue will evict work whose pods are not all ready in {timeout}",
@@ -159,4 +177,5 @@ def _changed_default(key: str, before: Settings, after: Settings, workloads: lis
 
 
 def _snippet(settings: Obj, note: str = "") -> str:
-    return f"# in Kueue's Configuration{note and f'; {note}'}\n{yaml.safe_dump(settings, sort_keys=False)}"
+    where = "# in Kueue's Configuration, or a stack's addons.kueue.config\n"
+    return where + (note and f"# {note}\n") + yaml.safe_dump(settings, sort_keys=False)

@@ -1,4 +1,7 @@
-"""What TO's workloads name, and nothing defines. It is judged from objects: kwok runs a pod that lacks a ConfigMap."""
+"""What TO's objects name, and nothing defines.
+
+A cluster would not show it all: kwok runs a pod that lacks its ConfigMap, and a finalizer keeps what is in use.
+"""
 
 import difflib
 from collections.abc import Iterator, Sequence
@@ -42,10 +45,10 @@ def unmet_references(change: Change, hooks: Sequence[UpgradeHooks]) -> Iterator[
     defined_before, defined = _defined_in(before), _defined_in(after)
     made = _made_elsewhere(after)
     defined_before |= set(map(_Reference, _made_elsewhere(before)))
-    named_before = {Key.of(obj): _references(obj, before, hooks) for obj in filter(known_kinds().is_workload, before)}
+    named_before = {Key.of(obj): _references(obj, before, hooks) for obj in before}
     elsewhere = set[_Reference]().union(*named_before.values()) - defined_before
-    for workload in filter(known_kinds().is_workload, after):
-        key, named = Key.of(workload), _references(workload, after, hooks)
+    for obj in after:
+        key, named = Key.of(obj), _references(obj, after, hooks)
         for each in sorted(named - defined - elsewhere):
             if each.target in made or (each.entry and _Reference(each.target) not in defined):
                 continue
@@ -56,7 +59,7 @@ def unmet_references(change: Change, hooks: Sequence[UpgradeHooks]) -> Iterator[
             elif replaced:
                 reason = f"it names {each} in place of {replaced[0]}, and nothing defines it{_nearest(each, defined)}"
                 yield Unmet(key, Listed.STUCK, reason)
-            elif key in named_before:
+            elif key in named_before and known_kinds().is_workload(obj):
                 reason = f"it now names {each}, which the manifests do not define{_nearest(each, defined)}"
                 yield Unmet(key, Listed.UNTESTED, reason, stops_pods=each.target.kind not in _READ_BY_THE_KUBELET)
 

@@ -19,7 +19,7 @@ def effects(history: History) -> Iterator[Finding]:
         for name, seen in turns.never.items() if turns else ():
             finding, was = partial(Finding, what=name, step=step), before.get(name)
             if was and control and name in control.ran:
-                yield finding(listed=Listed.STUCK, reason=f"{lead}, as it does on FROM: {seen.why}")
+                yield finding(listed=Listed.STUCK, reason=f"{lead}, though it does on FROM: {seen.why}")
             elif was and not control:
                 yield finding(listed=Listed.UNTESTED, reason=f"{lead}, and FROM gave no answer: {seen.why}")
             elif name in history.idle:

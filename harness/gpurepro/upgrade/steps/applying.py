@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 from gpurepro.addons.registry import known_kinds
 from gpurepro.cluster import Cluster
+from gpurepro.cluster.redaction import redacted
 from gpurepro.kube.api import ApiError, NotServed
 from gpurepro.model import Kind
 from gpurepro.model.kinds import CRD, RESOURCE_QUOTA
@@ -89,7 +90,7 @@ def deprecations(stage: Stage) -> dict[str, list[str]]:
             if not key.namespace or "/namespaces/" not in path or f"/namespaces/{key.namespace}/" in path
         }
         if keys:
-            found[warning] = sorted({label(stage.held[key]) for key in keys})
+            found[redacted(warning, stage.cluster.secrets)] = sorted({label(stage.held[key]) for key in keys})
     return found
 
 

@@ -2,12 +2,15 @@
 
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from gpurepro.cluster import Cluster
 from gpurepro.errors import GpureproError
-from gpurepro.replay.replaying import Prepared, Replay, replay
+from gpurepro.replay.deploying import deploy
+from gpurepro.replay.replaying import Prepared, Replay, started
 
 Result = TypeVar("Result")
 _Task = Callable[[Replay], Any]
@@ -21,7 +24,7 @@ class Control:
         self._tasks: queue.SimpleQueue[tuple[_Task, Future[Any]] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._closing = threading.Event()
-        self._busy: Replay | None = None
+        self._busy: Cluster | None = None
 
     def start(self) -> None:
         if self._thread.ident is None:
@@ -37,35 +40,43 @@ class Control:
         """Its cluster goes, while the rehearsal goes on."""
         self._closing.set()
         self._tasks.put(None)
-        if live := self._busy:
-            live.cluster.backend.stop()  # which ends whatever the task is waiting for
+        if cluster := self._busy:
+            cluster.backend.stop()  # which ends whatever it is waiting for
 
     def close(self) -> None:
         self.dismiss()
         if self._thread.is_alive():
             self._thread.join()
 
-    def _go_on(self, _: str) -> None:
+    def _go_on(self, _: str = "") -> None:
         if self._closing.is_set():
             raise GpureproError("the control is no longer needed")
 
     def _work(self) -> None:
         try:
-            with replay(self._prepared, progress=self._go_on) as live:
-                self._serve(live)
-        except Exception as error:  # it is raised where a task's result is asked for
-            while item := self._tasks.get():
-                item[1].set_exception(error)
-
-    def _serve(self, live: Replay) -> None:
-        while not self._closing.is_set() and (item := self._tasks.get()):
-            task, future = item
-            self._busy = live
-            try:
-                result = task(live)
-            except Exception as error:
-                self._busy = None
+            with started(self._prepared, progress=self._go_on) as cluster:
+                with self._working_on(cluster):
+                    live = Replay(cluster, self._prepared.manifests, deploy(cluster, self._prepared.manifests))
+                for task, future in self._due():
+                    try:
+                        with self._working_on(cluster):
+                            result = task(live)
+                        future.set_result(result)
+                    except Exception as error:  # it is raised where the result is asked for
+                        future.set_exception(error)
+        except Exception as error:
+            for _, future in self._due():
                 future.set_exception(error)
-            else:
-                self._busy = None
-                future.set_result(result)
+
+    def _due(self) -> Iterator[tuple[_Task, Future[Any]]]:
+        while not self._closing.is_set() and (item := self._tasks.get()):
+            yield item
+
+    @contextmanager
+    def _working_on(self, cluster: Cluster) -> Iterator[None]:
+        self._busy = cluster
+        try:
+            self._go_on()
+            yield
+        finally:
+            self._busy = None

@@ -1,0 +1,63 @@
+"""What the drills find is harm only if it is worse than on the control."""
+
+from dataclasses import replace
+
+import pytest
+
+from gpurepro.experiment import history as seen
+from gpurepro.model import State
+from gpurepro.model.operations import Entry, Fit, Step
+from gpurepro.upgrade.history import DrillRun, Drills, History, Moment
+from gpurepro.upgrade.verdict import judged
+
+WEB, OTHER = "Deployment a/web", "Job a/other"
+
+
+def view(key, state=seen.PodState.READY, fit=Fit.UNKNOWN, **fields):
+    pods = (seen.PodView("p", "1", state, fit=fit),) if state else ()
+    return seen.WorkloadView(key, uid="u", state=State.UNKNOWN, needs=1, may_need=1, pods=pods, **fields)
+
+
+def queued(key, *, admitted):
+    entry = Entry(key, "q", 1, reserved_pods=int(admitted), admitted=admitted, fit=Fit.NO_ROOM)
+    return view(key, seen.PodState.READY if admitted else None, entries=(entry,), queue="q")
+
+
+def run(operation, before, after, outcome=seen.Outcome.DONE):
+    start = seen.Moment(seen.Snapshot(before))
+    act = seen.Act(Step(operation, WEB), outcome, touched=(WEB,))
+    return DrillRun(history=seen.History([seen.Round([start]), seen.Round([start, seen.Moment(seen.Snapshot(after), (act,))])]))
+
+
+def keys(subject, control, **facts):
+    history = History(moments=[Moment(step="FROM")], drills=Drills(subject=subject, control=control, **facts))
+    found = judged(History.model_validate_json(history.model_dump_json()))
+    return [key for key in ("regressed", "existing", "untested", "actions") if found[key]]
+
+
+RUNS, GATED = {WEB: view(WEB)}, {WEB: view(WEB, seen.PodState.GATED)}
+
+
+@pytest.mark.parametrize(
+    ("control", "listed"),
+    [
+        (run("delete-pod", RUNS, RUNS), ["regressed"]),
+        (run("delete-pod", RUNS, GATED), ["existing"]),
+        (run("delete-pod", RUNS, RUNS, seen.Outcome.SKIPPED), ["untested"]),
+        (None, ["untested"]),
+    ],
+)
+def test_a_broken_rule(control, listed):
+    assert keys(run("delete-pod", RUNS, GATED), control) == listed
+
+
+@pytest.mark.parametrize(("facts", "listed"), [({}, []), ({"adds_demand": True}, ["actions"])])
+def test_no_room_on_the_nodes_is_a_race_or_the_changes_own_doing(facts, listed):
+    crowded = {WEB: view(WEB, seen.PodState.PENDING, Fit.NO_ROOM)}
+    assert keys(run("scale-up", RUNS, crowded), run("scale-up", RUNS, RUNS), **facts) == listed
+
+
+def test_work_that_no_longer_preempts_is_harm_even_where_the_change_uses_room():
+    away = {WEB: replace(view(WEB, None), uid=""), OTHER: queued(OTHER, admitted=True)}
+    waits, preempts = ({WEB: queued(WEB, admitted=wins), OTHER: queued(OTHER, admitted=not wins)} for wins in (False, True))
+    assert keys(run("submit", away, waits), run("submit", away, preempts), adds_demand=True) == ["regressed"]
