@@ -26,7 +26,9 @@ def queued(key, *, admitted):
 def run(operation, before, after, outcome=seen.Outcome.DONE):
     start = seen.Moment(seen.Snapshot(before))
     act = seen.Act(Step(operation, WEB), outcome, touched=(WEB,))
-    return DrillRun(history=seen.History([seen.Round([start]), seen.Round([start, seen.Moment(seen.Snapshot(after), (act,))])]))
+    return DrillRun(
+        history=seen.History([seen.Round([start]), seen.Round([start, seen.Moment(seen.Snapshot(after), (act,))])])
+    )
 
 
 def keys(subject, control, **facts):
@@ -59,5 +61,7 @@ def test_no_room_on_the_nodes_is_a_race_or_the_changes_own_doing(facts, listed):
 
 def test_work_that_no_longer_preempts_is_harm_even_where_the_change_uses_room():
     away = {WEB: replace(view(WEB, None), uid=""), OTHER: queued(OTHER, admitted=True)}
-    waits, preempts = ({WEB: queued(WEB, admitted=wins), OTHER: queued(OTHER, admitted=not wins)} for wins in (False, True))
+    waits, preempts = (
+        {WEB: queued(WEB, admitted=wins), OTHER: queued(OTHER, admitted=not wins)} for wins in (False, True)
+    )
     assert keys(run("submit", away, waits), run("submit", away, preempts), adds_demand=True) == ["regressed"]

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -97,8 +98,14 @@ def _template(artifacts: Artifacts, name: str, chart: Path, namespace: str, valu
 
 
 def chart_definitions(artifacts: Artifacts, chart: Path) -> list[Obj]:
-    """The CRDs in a chart's crds/ folder."""
-    return parse_objects(_helm(artifacts, "show", "crds", chart), str(chart))
+    """The CRDs in a chart's crds/ folder. `helm show crds` would run its files together, with no `---` between."""
+    files = re.split(r"^# Source: ", _template(artifacts, "crds", chart, "default", "{}", True), flags=re.MULTILINE)
+    texts = [
+        text
+        for name, _, text in (each.partition("\n") for each in files)
+        if re.match(r"[^/]+(/charts/[^/]+)*/crds/", name)
+    ]
+    return [crd for text in texts for crd in parse_objects(text, str(chart))]
 
 
 def _helm(artifacts: Artifacts, *arguments: str | Path, kubeconfig: str | Path = os.devnull, **options: Any) -> str:

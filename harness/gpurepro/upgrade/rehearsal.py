@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
+from gpurepro.addons.registry import known_kinds
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.evidence import save_evidence
 from gpurepro.cluster.timeline import Timeline
@@ -105,10 +106,16 @@ def _steps(stage: Stage, plan: Plan, parts: Parts, control: Control, folder: Res
     history.deprecations = applying.deprecations(stage)
 
     if not history.no_way_back:
-        backwards = Change(dict(stage.held), as_deployed)
-        if backwards or step_name(cluster.stack, first):
+        # What ran on FROM and does not on TO has to come back too.
+        lost = {name for name, seen in history.moments[0].workloads.items() if seen.is_whole} - running - change.idle
+        if Change(stage.held, as_deployed) or step_name(cluster.stack, first):
             turns.leave_only(running)
-            go_back(stage, first, backwards, stage.at_rest(FRESH))
+            stage.held = {
+                key: obj
+                for key, obj in stage.held.items()
+                if not (known_kinds().is_workload(obj) and label(obj) in lost)
+            }
+            go_back(stage, first, Change(dict(stage.held), as_deployed), stage.at_rest(FRESH))
         else:
             history.nothing_to_undo = True
 
