@@ -58,10 +58,9 @@ def only_steps(steps: Sequence[Step], indexes: Sequence[int]) -> tuple[Step, ...
 def walk(exercises: Sequence[Exercise], steps: int, seed: int) -> list[Exercise]:
     """At least that many steps, of exercises put inside one another at random. What is done last is undone first."""
     chance, rounds = random.Random(seed), list[Exercise]()
-    targets = sorted({each.steps[0].target for each in exercises})
     while exercises and sum(len(each.steps) for each in rounds) < steps:
         # Faults meet most often on one workload, so most of a round stays with one.
-        focus, taken = chance.choice(targets), list[Step]()
+        focus, taken = chance.choice(exercises).steps[0].target, list[Step]()
         near = [each for each in exercises if each.steps[0].target == focus]
         for index in range(_NESTED):
             inner = chance.choice(near if index < _NESTED - 1 else exercises)

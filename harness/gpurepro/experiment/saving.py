@@ -34,7 +34,7 @@ def read_history(text: str, origin: str = "the history") -> History:
     try:
         data = json.loads(text)
         if data["schema"] != _SCHEMA:
-            raise BadInput(f"{origin}: has schema {data['schema']}, and this gpurepro reads {_SCHEMA}")
+            raise BadInput(f"{origin}: has schema {data['schema']!r}, and this gpurepro reads {_SCHEMA}")
         last: dict[str, Obj] = {part: {} for part in _PARTS}
         for snapshot in _snapshots(data):
             for part, before in last.items():
