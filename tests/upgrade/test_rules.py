@@ -205,3 +205,25 @@ def test_each_workload_has_a_story():
         ("", "safe"),
         ("x 2", "harmful"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("now", "keys"),
+    [
+        (runs("2"), []),
+        (None, ["deleted"]),
+        (waits(None, state="failed"), ["deleted"]),
+        (waits("missing-reference"), ["stuck"]),
+        (waits("quota-in-use"), ["warnings"]),
+        (waits(None, state="failed", has_deadline=True), ["untested"]),
+    ],
+)
+def test_a_drain_answers_for_work_that_it_did_not_evict_itself(now, keys):
+    """Such as that which an evicted pod's replacement preempts."""
+    before, after = at("FROM", {WEB: runs("w"), JOB: runs("1")}), at("drains", {WEB: runs("x"), JOB: now})
+    assert listed(verdict(before, drains=Drains(before=before, after=after, evictions={WEB: 1}))) == keys
+
+
+def test_a_deadline_that_passes_during_the_drains_is_not_their_doing():
+    before, after = at("FROM", {JOB: runs("1")}), at("drains", {JOB: waits(None, state="failed", has_deadline=True)})
+    assert listed(verdict(before, drains=Drains(before=before, after=after, evictions={JOB: 1}))) == ["untested"]

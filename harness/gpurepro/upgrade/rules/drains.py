@@ -30,15 +30,21 @@ def effects(drains: Drains) -> Iterator[Finding]:
         yield no_answer(STEP, after.unrest, STEP)
     for name, was in drains.before.workloads.items():
         finding, now = partial(Finding, what=name, step=STEP), after.workloads.get(name)
-        if not (pods := was.lost_by(now)) or name not in drains.evictions:
+        if not (pods := was.lost_by(now)):
             continue
-        evicted = count(drains.evictions[name], "eviction")
+        # What is evicted may preempt other work as it comes back, and a DaemonSet's pods go with their node.
+        evictions = drains.evictions.get(name, 0)
+        evicted = count(evictions, "eviction") if evictions else "the eviction of other work"
+        if now and now.state is State.FAILED and now.has_deadline:
+            yield finding(listed=Listed.UNTESTED, reason="it has failed, and its deadline may have passed meanwhile")
+            continue
         if not now or now.state is State.FAILED:
             how = "it is out of retries, and has failed" if now else "nothing makes it again"
             yield finding(listed=Listed.DELETED, reason=f"after {evicted}, {how}", pods=pods)
             continue
         cost = f"{evicted}; work starts again in {count(len(pods), 'pod')}"
-        yield finding(listed=Listed.WORKLOADS, reason=f"{cost}, after {now.timer}" if now.timer else cost)
+        if evictions:
+            yield finding(listed=Listed.WORKLOADS, reason=f"{cost}, after {now.timer}" if now.timer else cost)
         if was.is_whole and not (now.is_whole or now.timer or after.unrest):
             if now.cause in NO_ROOM:
                 yield finding(listed=Listed.WARNINGS, reason=f"other work took its place in a drain: {now.why}")
