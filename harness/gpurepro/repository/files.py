@@ -7,7 +7,7 @@ from typing import Any
 from gpurepro.errors import BadInput
 from gpurepro.kube.manifests import parse_objects
 from gpurepro.model.fields import word
-from gpurepro.repository.relevance import weight_of_kind, weight_of_mention, weight_of_template
+from gpurepro.repository.relevance import weight_of_kind, weight_of_mention, weight_of_template, weight_of_terraform
 from gpurepro.repository.rendering import Found, Reader, Rendering, Weight, not_read
 from gpurepro.repository.variables import filled, how_to_fill, unfilled
 from gpurepro.text import read_text
@@ -46,7 +46,7 @@ def read_file(reader: Reader, file: Path) -> Rendering:
 
 def _read(name: str, suffix: str, text: str) -> Rendering:
     if suffix in _TERRAFORM:
-        return not_read(name, "Terraform is not read", weight_of_mention(text), text)
+        return not_read(name, "Terraform is not read", weight_of_terraform(text), text)
     if suffix in _PROGRAMS:
         return not_read(name, "it is a program, and none is run; render it first", Weight.UNTESTED, text)
     if not all(re.search(rf"""\b{key}["']?\s*:""", text) for key in ("apiVersion", "kind")):

@@ -61,6 +61,14 @@ def read_kustomization(reader: Reader, pointer: Found, known: Sequence[Found]) -
 
 
 def read_helm_release(reader: Reader, pointer: Found, known: Sequence[Found]) -> Rendering:
+    rendering, renderers = _chart(reader, pointer, known), items(pointer.obj, "spec", "postRenderers")
+    if images := [each for renderer in renderers for each in items(renderer, "kustomize", "images")]:
+        what, reason = f"{describe(pointer.obj)} of {pointer.file}", "the images of its postRenderers are not applied"
+        rendering.add(not_read(what, reason, Weight.IF_CHANGED, images))
+    return rendering
+
+
+def _chart(reader: Reader, pointer: Found, known: Sequence[Found]) -> Rendering:
     obj, spec = pointer.obj, mapping(pointer.obj, "spec")
     release = _release(pointer, known)
     holder, chart = obj, mapping(spec, "chart", "spec")

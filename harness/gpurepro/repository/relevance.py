@@ -28,6 +28,7 @@ _MODELLED = """
 _WEIGHTS = dict.fromkeys(_INERT.split(), Weight.LISTED) | dict.fromkeys(_MODELLED.split(), Weight.IF_CHANGED)
 _INSTALLING_KINDS = ("HelmRelease", "Kustomization", "Application", "ApplicationSet")
 _KIND = re.compile(r"""^[\s-]*"?kind"?:[ \t]*["']?([^\s"',]+)""", re.MULTILINE)
+_OF_A_CLUSTER = re.compile(r"kubernetes|kubectl_|helm_release|node_?(pool|group)|(cluster|master|k8s)_version")
 
 
 def weight_of_project(name: str) -> Weight:
@@ -44,6 +45,11 @@ def weight_of_kind(kind: str) -> Weight:
 
 def weight_of_template(text: str) -> Weight:
     return max(map(weight_of_kind, _KIND.findall(text)), default=weight_of_mention(text))
+
+
+def weight_of_terraform(text: str) -> Weight:
+    """It may make the cluster or its nodes, or apply objects to it."""
+    return Weight.IF_CHANGED if _OF_A_CLUSTER.search(text.lower()) else weight_of_mention(text)
 
 
 def weight_of_mention(text: str) -> Weight:

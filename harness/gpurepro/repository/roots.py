@@ -1,11 +1,12 @@
 """From a folder to all that it deploys. A part that another part uses, as an overlay does its base, is no root."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpurepro.errors import BadInput
-from gpurepro.model.fields import word
+from gpurepro.model.fields import items, word
 from gpurepro.model.kinds import group_kind_of
 from gpurepro.objects import describe, name_of, namespace_of
 from gpurepro.repository import argocd, flux, kustomize
@@ -29,6 +30,7 @@ _POINTERS: dict[tuple[str, str], _Follow] = {
 # These come last, as their sources and values may be anywhere.
 _WITH_RELEASES = _POINTERS | {flux.HELM_RELEASE: flux.read_helm_release}
 _MOST_POINTERS = 5000
+_TOP_KEY = re.compile(r"^([\w.-]+):", re.MULTILINE)
 
 
 @dataclass
@@ -66,7 +68,10 @@ def roots_of(reader: Reader, folder: Path) -> list[Root]:
     roots = _outermost(roots)
     if error := next((root.error for root in roots if root.error), None):
         raise error
-    return [*roots, _left_over(reader, folder, roots)]
+    roots.append(_left_over(reader, folder, roots))
+    for chart in [root for root in roots[:-1] if is_chart(root.path)]:
+        _note_other_values(reader, folder, chart, roots)
+    return roots
 
 
 def is_machinery(found: Found) -> bool:
@@ -133,6 +138,29 @@ def _outermost(roots: list[Root]) -> list[Root]:
         if any(user.path not in dropped for user in users.get(root.path, ())):
             dropped.add(root.path)
     return [root for root in kept if root.path not in dropped]
+
+
+def _note_other_values(reader: Reader, folder: Path, chart: Root, roots: list[Root]) -> None:
+    """Nothing here deploys the chart, so it has its default values. Whatever does may give it one of these files."""
+    passed_over = {each.what for root in roots for each in root.rendering.unread}
+    own = [file for file in (chart.path / "values.yaml", chart.path / CHART) if file.is_file()]
+    *defaults, about = (read_values(reader, file) for file in own)
+    keys = {word(each, "alias") or word(each, "name") for each in items(about, "dependencies")}.union(*defaults)
+    for file in parts_of(reader.tree, folder, whole=True):
+        name, is_in_chart = reader.tree.name(file), file.is_relative_to(chart.path)
+        is_rendered = is_chart(file.parent) and file.name in (CHART, "values.yaml")
+        if is_in_chart and not is_rendered:
+            is_rendered = file.relative_to(chart.path).parts[0] in ("templates", "crds", "charts")
+        if file.suffix not in (".yaml", ".yml") or is_rendered or not (is_in_chart or name in passed_over):
+            continue
+        text = text_of(reader, file)
+        if file.name.startswith("values") or keys & set(_TOP_KEY.findall(text)):
+            for root in roots:
+                root.rendering.unread = [
+                    each for each in root.rendering.unread if each.what != name or each.weight is Weight.UNTESTED
+                ]
+            reason = "nothing here gives these values to a chart, so its defaults were used"
+            chart.rendering.add(not_read(name, reason, Weight.IF_CHANGED, text))
 
 
 def _left_over(reader: Reader, folder: Path, roots: list[Root]) -> Root:
