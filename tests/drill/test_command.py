@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -11,12 +12,15 @@ from gpurepro.addons import lws
 from gpurepro.drill import Broken, Step
 from gpurepro.drill.earning import Case
 from gpurepro.drill.emitting import Emitted, scenario_files
+from gpurepro.drill.item import ItemRun
+from gpurepro.drill.order import Item, Order
 from gpurepro.drill.sharing import shareable
 from gpurepro.errors import Exit
 from gpurepro.experiment import Act, Outcome
 from gpurepro.model.builders import job
-from gpurepro.model.kinds import CONFIG_MAP, SECRET
+from gpurepro.model.kinds import CONFIG_MAP, CRD, SECRET
 from gpurepro.objects import merged
+from gpurepro.replay.deploying import Deployed
 from gpurepro.report import merge_folders, write_reports
 from gpurepro.results import Run
 from gpurepro.results.drill import Finding, Part, Saved, StackUsed
@@ -81,6 +85,27 @@ def test_saved_histories_are_judged_and_compared_again():
     assert done.returncode == 1
     assert "status-agrees: Job default/train" in done.stdout
     assert "differs: Job default/train" in done.stdout
+
+
+def test_histories_of_other_steps_do_not_pass_for_alike(tmp_path):
+    (other := tmp_path / "other.json").write_text(SOUND.read_text().replace('"suspend"', '"relabel"'))
+    done = gpurepro("drill", "--history", SOUND, "--history", other)
+    assert (done.returncode, "could not be compared" in done.stdout) == (3, True)
+
+
+def test_an_object_whose_operator_does_not_run_is_untested(tmp_path):
+    versions = [{"name": "v1", "served": True, "storage": True}]
+    names = {"kind": "Sweep", "plural": "sweeps"}
+    crd = CRD.new("sweeps.a.test", spec={"group": "a.test", "names": names, "scope": "Cluster", "versions": versions})
+    deployed = Deployed(
+        applied=[job("train"), crd, {"apiVersion": "a.test/v1", "kind": "Sweep", "metadata": {"name": "grid"}}]
+    )
+    item = Item("item", "item", (), judges_start=True)
+    run = ItemRun(Order(None, {}, ResultsFolder.begin(tmp_path / "out").path, [], [item]), item, None, None)
+    run._note_start(
+        "a.yaml", SimpleNamespace(experiment=SimpleNamespace(deployed=deployed), cluster=SimpleNamespace(addons=[]))
+    )
+    assert [each.what for each in run.part.untested] == ["Sweep grid"]
 
 
 def test_an_interrupted_drill_keeps_its_findings_and_is_never_clean(tmp_path):

@@ -79,6 +79,7 @@ def drill(
 def _named(paths: Sequence[Path], request: Request, variables: Sequence[str]) -> list["Named"]:
     from gpurepro.drill.command import Named
     from gpurepro.repository.loading import Loader
+    from gpurepro.repository.rendering import Weight
     from gpurepro.repository.samples import with_sample_work
     from gpurepro.repository.variables import parse_variables
 
@@ -87,7 +88,12 @@ def _named(paths: Sequence[Path], request: Request, variables: Sequence[str]) ->
     once = {path: loader.load(path, {}) for path in dict.fromkeys(paths)}
     names = [str(path) + " (again)" * (path in paths[:index]) for index, path in enumerate(paths)]
     loaded = with_sample_work([once[path] for path in paths], artifacts)
-    return [Named(name, each.stack, each.platform.notes) for name, each in zip(names, loaded, strict=True)]
+    named = []
+    for name, each in zip(names, loaded, strict=True):
+        unread = [it for it in each.platform.unread if it.weight is not Weight.UNTESTED]
+        notes = [*each.platform.notes, *(f"{it.what} was not read: {it.reason}" for it in unread)]
+        named.append(Named(name, each.stack, notes))
+    return named
 
 
 def _known_failures(evidence: Path, catalogue: "Catalogue") -> list[str]:
@@ -107,7 +113,8 @@ def _known_failures(evidence: Path, catalogue: "Catalogue") -> list[str]:
 
 def _judge_again(files: list[Path]) -> Exit:
     from gpurepro.experiment import differences, read_history, violations
-    from gpurepro.text import read_text
+    from gpurepro.experiment.comparing import rounds_not_paired
+    from gpurepro.text import count, read_text
 
     if len(files) > 2:
         raise BadInput("give --history once to judge a history, or twice to compare two")
@@ -122,6 +129,8 @@ def _judge_again(files: list[Path]) -> Exit:
             (each.steps, f"differs: {each.object}: {each.a}, against {each.b}") for each in differences(*histories)
         ]
     untested = [f"Untested: {each}" for history in histories for each in history.untested]
+    if len(histories) == 2 and (unpaired := rounds_not_paired(*histories)):
+        untested.append(f"Untested: {count(unpaired, 'round')} could not be compared, as the steps differ")
     lines = [f"{text}\n  after {', '.join(map(str, steps)) or 'the start'}" for steps, text in found]
     end = "None of this was tried again on a fresh cluster." if found else "Every rule holds at every rest."
     output.show("\n".join([*lines, *untested, end]))

@@ -25,7 +25,7 @@ from gpurepro.model import Key
 from gpurepro.model.operations import Exercise
 from gpurepro.objects import describe
 from gpurepro.replay import prepare
-from gpurepro.replay.inert import is_inert
+from gpurepro.replay.inert import is_inert, without_operator
 from gpurepro.replay.loading import OwnManifests
 from gpurepro.results.drill import PART, Part, Saved
 from gpurepro.results.folder import ResultsFolder
@@ -66,7 +66,8 @@ class ItemRun:
         try:
             histories = self._drill(self._item.exercises, everything, "")
             if missed := self._missed_for_waiting(histories):
-                self._drill(missed, self._without_other_workloads(everything), "alone")
+                # This notes one that does not run even then.
+                self._missed_for_waiting(self._drill(missed, self._without_other_workloads(everything), "alone"))
         except GpureproError as error:
             self._add("untested", Concern(what=self._item.title, reason=str(error)))
         except Exception as error:  # a component's operations are anyone's code, and their crash is no verdict
@@ -139,6 +140,13 @@ class ItemRun:
                 self._add("notes", f"Left out: {describe(obj)}, as nothing in {side} serves its kind")
             else:
                 self._add("untested", Concern(what=describe(obj), reason=f"{side} does not take it: {error}"))
+        self._add("untested", *begun.experiment.deployed.not_stored)
+        for obj in without_operator(begun.experiment.deployed.applied):
+            reason = "it was stored, but its operator does not run here"
+            if is_inert(obj):
+                self._add("notes", f"{describe(obj)}: {reason}")
+            else:
+                self._add("untested", Concern(what=describe(obj), reason=reason))
 
     def _count(self, side: str, history: History) -> None:
         """Both stacks get the same steps, which count once."""

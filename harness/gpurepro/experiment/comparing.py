@@ -102,6 +102,10 @@ def one_sided(a: History, b: History) -> list[tuple[str, str]]:
     )
 
 
+def rounds_not_paired(a: History, b: History) -> int:
+    return max(len(a.rounds), len(b.rounds)) - len(list(_paired(a, b)))
+
+
 def aspect_at(round_: Round, name: str, aspect: str, *, early: bool = False) -> set[str]:
     """Its value at the last moment, for the object of that name and for its copy."""
     moment, before = round_.moments[-1], round_.moments[-2:][0].snapshot

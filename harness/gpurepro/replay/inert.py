@@ -1,6 +1,8 @@
 """Kinds that cannot touch scheduling: monitors, dashboards, routes and certificates."""
 
-from gpurepro.model.kinds import group_kind_of
+from collections.abc import Sequence
+
+from gpurepro.model.kinds import CRD, Kind, group_kind_of
 from gpurepro.objects import Obj
 
 _GROUPS = {
@@ -41,6 +43,12 @@ _KINDS = {
 _MAKING_PODS = frozenset(
     {"Prometheus", "PrometheusAgent", "Alertmanager", "ThanosRuler", "Grafana", "Perses", "MonitoringStack"}
 )
+
+
+def without_operator(applied: Sequence[Obj]) -> list[Obj]:
+    """Those whose CRD is among the manifests too. They are stored, and nothing here acts on them."""
+    defined = {Kind.defined_by(crd).group_kind for crd in applied if crd["kind"] == CRD.kind}
+    return [obj for obj in applied if group_kind_of(obj) in defined]
 
 
 def is_inert(obj: Obj) -> bool:
