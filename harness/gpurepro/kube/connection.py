@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import ssl
 import tempfile
 from collections.abc import Mapping
@@ -23,6 +24,12 @@ class ApiError(GpureproError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+    @property
+    def is_from_load(self) -> bool:
+        """It says that something was busy or slow, such as a webhook or etcd, and nothing of the request."""
+        timed_out = re.search(r"deadline exceeded|timed out|i/o timeout|handshake timeout|Client\.Timeout", str(self))
+        return self.status in (429, 504) or (self.status >= 500 and bool(timed_out))
 
 
 class Connection:

@@ -9,18 +9,16 @@ from gpurepro.cluster import Cluster
 from gpurepro.cluster.redaction import redacted
 from gpurepro.kube.api import ApiError, NotServed
 from gpurepro.model import Kind
-from gpurepro.model.kinds import CRD, RESOURCE_QUOTA
+from gpurepro.model.kinds import RESOURCE_QUOTA
 from gpurepro.objects import Obj, uid_of
 from gpurepro.replay.deploying import Deployed, apply_all, apply_surroundings
-from gpurepro.replay.inert import is_inert
+from gpurepro.replay.inert import is_inert, without_operator
 from gpurepro.replay.settling import settle, settle_after_freeing
 from gpurepro.replay.supplies import stand_ins_for
 from gpurepro.upgrade.change.manifests import Change
 from gpurepro.upgrade.findings import Finding, Listed
 from gpurepro.upgrade.names import key_of, label
 from gpurepro.upgrade.steps.stage import Stage
-
-_BUSY = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.GATEWAY_TIMEOUT)
 
 
 def replace_manifests(stage: Stage, change: Change) -> Deployed:
@@ -62,7 +60,7 @@ def refusals(
 ) -> Iterator[Finding]:
     """`served` has the kinds that the cluster has known, at any version. Others belong to an absent operator."""
     for obj, error in refused:
-        listed, reason = Listed.UNTESTED if error.status in _BUSY else Listed.REJECTED, f"{by} rejects it: {error}"
+        listed, reason = Listed.UNTESTED if error.is_from_load else Listed.REJECTED, f"{by} rejects it: {error}"
         if isinstance(error, NotServed) and Kind.of(obj).group_kind not in served:
             listed = Listed.INERT if is_inert(obj) else Listed.UNTESTED
             reason = f"nothing here serves {obj['apiVersion']} {obj['kind']}"
@@ -70,8 +68,7 @@ def refusals(
 
 
 def unattended(applied: Sequence[Obj]) -> Iterator[Finding]:
-    defined = {Kind.defined_by(crd).group_kind for crd in applied if crd["kind"] == CRD.kind}
-    for obj in (obj for obj in applied if Kind.of(obj).group_kind in defined):
+    for obj in without_operator(applied):
         listed = Listed.INERT if is_inert(obj) else Listed.UNTESTED
         yield Finding(listed=listed, what=label(obj), reason="it was stored, but its operator does not run here")
 

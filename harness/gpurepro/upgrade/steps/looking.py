@@ -66,7 +66,7 @@ def _listed(
         try:
             live |= {key_of(obj): obj for obj in cluster.api.list(kind)}
         except ApiError as error:
-            if not error.status:
+            if not error.status or error.is_from_load:
                 raise
             if error.status != HTTPStatus.NOT_FOUND:
                 errors[kind.group_kind] = str(error)

@@ -3,7 +3,7 @@
 from gpurepro.addons.registry import hooks
 from gpurepro.cluster import Cluster
 from gpurepro.errors import GpureproError
-from gpurepro.install.upgrade_hooks import Consequences, Settings
+from gpurepro.install.upgrade_hooks import Consequences, Settings, UpgradeHooks
 from gpurepro.model import Graph
 from gpurepro.objects import Obj
 from gpurepro.results.rehearsal import ChangedDefault
@@ -31,12 +31,15 @@ def compare_settings(stage: Stage, before: dict[str, Settings], manifests: Graph
     history, now = stage.history, settings_of(stage.cluster)
     names = {str(key_of(obj)): label(obj) for obj in manifests}
     for name, was in before.items():
+        hook = hooks("upgrade", [name]).get(name)
         if not (was.effective and now[name].effective):
-            if was.effective or now[name].effective:
-                reason = "it does not report its settings on both sides, so none were compared"
+            reason = "it does not report its settings on both sides, so none were compared"
+            judges = hook and type(hook).consequences is not UpgradeHooks.consequences
+            if judges and was.stack.addons[name] != now[name].stack.addons[name]:
+                history.noted.append(Finding(listed=Listed.UNTESTED, what=f"settings of {name}", reason=reason))
+            elif was.effective or now[name].effective:
                 history.noted.append(Finding(listed=Listed.WARNINGS, what=name, reason=reason))
             continue
-        hook = hooks("upgrade", [name]).get(name)
         meaning = hook.consequences(was, now[name], manifests, live) if hook else Consequences()
         history.changed_defaults += [
             ChangedDefault(
