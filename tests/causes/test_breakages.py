@@ -102,3 +102,10 @@ def test_a_chain_of_blockers_is_followed_to_its_end():
         ("head", "holder"),
         ("small", "head"),
     ]
+
+
+def test_a_workload_is_never_its_own_blocker():
+    own = {"metadata": {"ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": "next"}]}}
+    waiting = causes_in(changed(part("outage"), "Workload", "job-first", own))["outage", "next"]
+    assert (waiting.cause, waiting.blockers) == ("quota-in-use", ())
+    assert not [each for each in waiting.fixes if each.waits]

@@ -68,7 +68,7 @@ def test_with_no_cause_it_says_what_it_read_and_who_waits():
 def test_the_use_of_queues_and_nodes_is_drawn_to_scale():
     snapshot = diagnosis_of(part("cohort", "room")).snapshot
     queues, nodes = ({bar.name: bar for bar in bars(snapshot)} for bars in (queue_bars, node_bars))
-    assert queues["cohort-lender"].parts == {"used": 25, "free": 75}
+    assert queues["cohort-lender"].parts == {"used": 25, "shut": 75}
     assert (queues["cohort-poor"].parts, queues["cohort-poor"].alert) == ({"borrowed": 100}, "4 waiting")
     assert (nodes["room-0"].parts, nodes["room-0"].slots) == ({"used": 75, "free": 25}, 8)
     assert nodes["drain-0"].alert == "cordoned"

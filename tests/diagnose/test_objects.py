@@ -84,6 +84,7 @@ CASES = {
         ["kueue/quota-in-use"],
     ),
     "an unlabelled Job goes past the quota": ([*queues(1), STRAY], ["kueue/unlabelled-job-bypasses-quota"]),
+    "an unlabelled Job that is only Pending": ([*queues(1), STRAY | {"status": {"active": 1, "ready": 0}}], []),
     "an unlabelled Job would have fitted": ([*queues(2), STRAY], []),
     "an admitted Job's pod has no room": ([workload("a", True), pending_pod("a")], ["kueue/admitted-but-pending"]),
     "a pod that Kueue never saw has no room": ([workload("a", True), pending_pod("b")], []),

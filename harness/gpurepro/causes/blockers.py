@@ -54,8 +54,8 @@ def _is_stuck(found: Explanation) -> bool:
 
 
 def _behind(found: Explanation, stuck: Sequence[Explanation]) -> Explanation:
-    blockers = tuple(dict.fromkeys((*(each.subject for each in stuck), *found.blockers[:MOST_BLOCKERS])))
-    found = replace(found, blockers=blockers[:MOST_BLOCKERS])
+    blockers = tuple(dict.fromkeys((*(each.subject for each in stuck), *found.blockers[: MOST_BLOCKERS + 1])))
+    found = replace(found, blockers=tuple(each for each in blockers if each != found.subject)[:MOST_BLOCKERS])
     if not stuck:
         return found
     first = stuck[0]

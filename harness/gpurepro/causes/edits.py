@@ -7,7 +7,7 @@ from gpurepro.causes.amounts import NOTHING, ONE, Amounts, container_requests, p
 from gpurepro.causes.family import Family
 from gpurepro.causes.nodes.fleet import CORDON, LOST_KEYS, taints_of
 from gpurepro.causes.records import AddNodes, Change, Delete, Patch, Subject
-from gpurepro.causes.selectors import HOSTNAME, Taint, labels_of
+from gpurepro.causes.selectors import HOSTNAME, REQUIRED, Taint, labels_of
 from gpurepro.model import Path, PodSet
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.model.kinds import NODE
@@ -103,12 +103,15 @@ def tolerating(taints: list[Taint]) -> Edit:
 
 
 def selecting(key: str, value: str | None) -> Edit:
-    """None takes the key out of the node selector."""
+    """None takes the key out of the node selector and the required affinity. An empty term would match nothing."""
 
     def edit(template: Obj) -> None:
         selector = mapping(template, "spec", "nodeSelector")
         if value is None:
             selector.pop(key, None)
+            for term in items(template, "spec", "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"):
+                kept = [each for each in items(term, "matchExpressions") if each.get("key") != key]
+                term["matchExpressions"] = kept or [{"key": HOSTNAME, "operator": "Exists"}]
         elif key in selector:
             selector[key] = value
 

@@ -160,7 +160,7 @@ def _state_of(family: Family) -> str:
     if any(is_true(pod, "Ready") for pod in family.pods):
         return "not ready" if all(map(node_of, family.pods)) else "partly Pending"
     if not family.pods:
-        return "short of pods" if family.snapshot.graph.of_kind(POD) else "not running"
+        return "short of pods" if family.head and family.snapshot.graph.of_kind(POD) else "not running"
     return "not ready" if all(map(node_of, family.pods)) else "Pending"
 
 

@@ -25,6 +25,8 @@ class Gauge:
     waiting: int = 0
     reach: int = 0
     """The most that it could have by borrowing."""
+    available: int = 0
+    """What it could take now."""
 
 
 @dataclass(frozen=True, kw_only=True)

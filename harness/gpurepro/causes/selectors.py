@@ -8,7 +8,7 @@ from gpurepro.objects import Obj, dig
 
 NODE_NAME = "metadata.name"
 HOSTNAME = "kubernetes.io/hostname"
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 class Requirement(NamedTuple):
@@ -77,13 +77,13 @@ def node_terms(selector: object) -> tuple[Term, ...]:
 def required_terms(spec: Obj) -> tuple[Term, ...]:
     """A pod's node selector and required node affinity together. Any one term will do."""
     always = equalities(mapping(spec, "nodeSelector"))
-    terms = node_terms(dig(spec, "affinity", "nodeAffinity", _REQUIRED))
+    terms = node_terms(dig(spec, "affinity", "nodeAffinity", REQUIRED))
     return tuple(always + term for term in terms if term) if terms else (always,)
 
 
 def pod_terms(spec: Obj, kind: str) -> list[Obj]:
     """The required terms of `podAffinity` or `podAntiAffinity`."""
-    return items(spec, "affinity", kind, _REQUIRED)
+    return items(spec, "affinity", kind, REQUIRED)
 
 
 def spelled_terms(terms: Iterable[Term]) -> str:

@@ -15,7 +15,7 @@ class Contradictions:
         self._snapshot = snapshot
         self._best = causes[0] if causes else None
         self._any = {each.cause for each in causes}
-        self._firm = {each.subject: each for each in causes if each.confidence > Confidence.POSSIBLE}
+        self._by_subject = {each.subject: each for each in causes}
 
     def of(self, scenario: type[Scenario], hit: Hit) -> str:
         """Why this sign of the failure is not to be believed, if it is not."""
@@ -23,8 +23,8 @@ class Contradictions:
             return ""
         known = families(self._snapshot)
         if hit.about and (about := self._snapshot.object_from(hit.about)) and known.has(about):
-            found = self._firm.get(known.of(about).subject)
-            return self._against(scenario, found) if found else ""
+            found = self._by_subject.get(known.of(about).subject)
+            return self._against(scenario, found) if found and found.confidence > Confidence.POSSIBLE else ""
         if hit.basis is Basis.SHOWN or self._any.intersection(scenario.leads_to):
             return ""
         # A description can tell what a message leaves open.
@@ -35,7 +35,7 @@ class Contradictions:
     def _against(self, scenario: type[Scenario], found: Explanation) -> str:
         if found.cause not in scenario.leads_to:
             return f"the cause{f' of {found.subject}' * bool(found.subject.name)} is {found.cause}"
-        blocker = self._firm.get(found.stuck_behind) if found.stuck_behind else None
+        blocker = self._by_subject.get(found.stuck_behind) if found.stuck_behind else None
         if not blocker or blocker.cause in scenario.leads_to:
             return ""
         return f"{found.subject} is held up by {blocker.subject}, which is stuck itself: {blocker.cause}"

@@ -57,11 +57,13 @@ def node_bars(snapshot: Snapshot) -> list[Bar]:
 def _queue_bar(gauge: Gauge) -> Bar:
     resource, own = gauge.resource, min(gauge.used, gauge.size)
     scale = max(gauge.reach, gauge.size, gauge.used, 1)
+    free = min(gauge.size - own, gauge.available)
     amounts = {
         "used": own,
         "borrowed": gauge.used - own,
-        "free": gauge.size - own,
-        "borrowable": max(0, gauge.reach - max(gauge.size, gauge.used)),
+        "free": free,
+        "shut": gauge.size - own - free,
+        "borrowable": gauge.available - free,
     }
     figure = f"{shown(resource, gauge.used)} of {shown(resource, gauge.size)}"
     return Bar(

@@ -69,7 +69,7 @@ def _short(family: Family, holder: Obj, quota: Obj, spec: Obj, count: int, short
     found = family.explain(
         Cause.NAMESPACE_QUOTA,
         Confidence.CERTAIN,
-        f"The ResourceQuota {name_of(quota)} has too little {key} left for its pods.",
+        f"The ResourceQuota {name_of(quota)} has too little left of {key}.",
         facts=[
             ("it needs", f"{shown(resource, charge[key])} {key}{f' for each of {count} more pods' * (count > 1)}"),
             ("there are", f"{shown(resource, left)} left of {shown(resource, hard[key])}"),

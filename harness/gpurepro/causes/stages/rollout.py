@@ -40,7 +40,6 @@ def surge_held(family: Family, found: Explanation) -> Explanation:
         found,
         cause=Cause.ROLLOUT_BLOCKED,
         summary="Its update waits for a new pod, which needs what an old pod keeps until the new one is ready.",
-        blockers=tuple(each for each in found.blockers if each != family.subject),
         fixes=(replace_first, *(each for each in found.fixes if not each.waits)),
         where=family.subject,
     )

@@ -84,7 +84,7 @@ def kept_away(placement: Placement, constraints: Sequence[Constraint]) -> Explan
             ("with room", listed(islice(fleet.names(roomy), 4), roomy.bit_count())),
             ("in the way", listed(f"{subject} ({counted(pods, 'pod')})" for subject, pods in holders)),
         ],
-        blockers=tuple(subject for subject, _ in holders if subject != family.subject),
+        blockers=tuple(subject for subject, _ in holders),
         evidence=[family.snapshot.cite(pod, f"is on {node_of(pod)}") for pod in in_the_way[:2]],
         fixes=[
             Fix(f"add {_nodes(placement.count)} like {name_of(model)}", (nodes_like(model, placement.count),))

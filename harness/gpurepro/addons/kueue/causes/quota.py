@@ -171,8 +171,8 @@ def gauges(snapshot: Snapshot) -> Iterator[Gauge]:
                 waiting[resource] += value
         for key, quota in account.quotas.items():
             subject, (flavor, resource) = Subject(CLUSTER_QUEUE.kind, "", name), key
-            reach = sums.reach(account, key)
-            yield Gauge(subject, resource, quota.nominal, account.used[key], flavor, waiting.pop(resource, 0), reach)
+            limits = sums.reach(account, key), max(0, sums.available(account, key))
+            yield Gauge(subject, resource, quota.nominal, account.used[key], flavor, waiting.pop(resource, 0), *limits)
 
 
 def _quotas(holder: Obj) -> dict[FlavorResource, Quota]:

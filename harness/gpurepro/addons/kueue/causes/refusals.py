@@ -8,7 +8,7 @@ from gpurepro.addons.kueue.causes.quota import ledger
 from gpurepro.addons.kueue.causes.workloads import FlavorResource, priority, usage
 from gpurepro.addons.kueue.component import CLUSTER_QUEUE, COHORT, FLAVOR, GROUP, WORKLOAD
 from gpurepro.causes.amounts import is_device, named, shown, spelled
-from gpurepro.causes.blockers import Holders, held_by, ranked
+from gpurepro.causes.blockers import MOST_BLOCKERS, Holders, held_by, ranked
 from gpurepro.causes.edits import capping, delete, edit_template, patch, selecting, set_field, tolerating, whole
 from gpurepro.causes.family import Family, families
 from gpurepro.causes.records import Explanation, Fix, Subject
@@ -39,12 +39,12 @@ def _in_use(family: Family, workload: Obj, queue: Obj, refusals: list[Refusal]) 
     account, resource = sums.queues[name_of(queue)], refusal.resource
     free = sums.available(account, refusal.key)
     holders, blockers = snapshot.once(_holders, name_of(queue), refusal.key)
-    short = refusal.asked - free
+    short, is_own = refusal.asked - free, blockers == (family.subject,)
     raised = account.quota(refusal.key).nominal + short
     found = family.explain(
         Cause.QUOTA_IN_USE,
         _by_ledger(snapshot, queue, workload),
-        f"Others hold the quota of {resource} in ClusterQueue {name_of(queue)}.",
+        f"{'Its own pods' if is_own else 'Others'} hold the quota of {resource} in ClusterQueue {name_of(queue)}.",
         facts=[
             ("it needs", f"{named(resource, refusal.asked)} in flavor {refusal.flavor}"),
             ("there are", f"{shown(resource, max(0, free))} free of {_quota_of(snapshot, queue, refusal.key)}"),
@@ -57,7 +57,7 @@ def _in_use(family: Family, workload: Obj, queue: Obj, refusals: list[Refusal]) 
             snapshot.cite(queue, f"has {named(resource, account.used[refusal.key])} reserved in {refusal.flavor}"),
         ],
         fixes=[
-            _free_it(snapshot, holders, short),
+            None if is_own else _free_it(family, holders, short),
             _let_it_preempt(snapshot, workload, queue),
             _let_it_reclaim(queue)
             if account.used[refusal.key] + refusal.asked <= account.quota(refusal.key).nominal
@@ -196,10 +196,10 @@ def _holders(snapshot: Snapshot, queue: str, key: FlavorResource) -> tuple[Holde
     return holders, tuple(subject for subject, _ in holders)
 
 
-def _free_it(snapshot: Snapshot, holders: Holders, short: int) -> Fix:
+def _free_it(family: Family, holders: Holders, short: int) -> Fix:
     """The fewest holders whose end would be enough."""
-    known = families(snapshot).by_subject
-    first = holders[:20]
+    known = families(family.snapshot).by_subject
+    first = [each for each in holders[:MOST_BLOCKERS] if each[0] != family.subject]
     enough = next((at for at, total in enumerate(accumulate(value for _, value in first), 1) if total >= short), 0)
     roots = [root for subject, _ in first if (root := known[subject].root)]
     if orphan := next(filter(_is_orphan, roots), None):

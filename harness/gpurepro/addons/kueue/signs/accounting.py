@@ -49,11 +49,13 @@ _BYPASSES = (
 def running_outside_the_queue(case: Case) -> Iterator[Hit]:
     """A Job with no queue label runs on devices that its namespace's queues have no quota left for."""
     for job in case.dump.of_kind("Job"):
-        if QUEUE_LABEL in labels(job) or not number(job.obj, "status", "active") or _has_workload(case, job):
+        # A pod that is Pending counts as active.
+        running = number(job.obj, "status", "ready", default=number(job.obj, "status", "active"))
+        if QUEUE_LABEL in labels(job) or not running or _has_workload(case, job):
             continue
         spare = case.once(_spare_quota).get(job.namespace, Counter())
         for name, amount in requests(dig(job.obj, "spec", "template", "spec")).items():
-            if "/" in name and name in spare and amount * number(job.obj, "status", "active") > spare[name]:
+            if "/" in name and name in spare and amount * running > spare[name]:
                 fact = f"runs with no queue label and no Workload, on more {name} than the quota has left"
                 yield Hit(Basis.SHOWN, (cite(job, fact),))
     if WORKLOAD.is_surveyed(case) or not in_play(case) or case.mentions(r"manageJobsWithoutQueueName\W{1,5}true"):
