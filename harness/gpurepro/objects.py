@@ -23,16 +23,25 @@ def dig(value: Any, *path: str | int, default: Any = None) -> Any:
     return default if value is None else value
 
 
+def _metadata(obj: Obj, field: str) -> str:
+    """`dig`, for the fields that are read most."""
+    try:
+        value = obj["metadata"].get(field)
+    except (KeyError, TypeError, AttributeError):
+        return ""
+    return "" if value is None else str(value)
+
+
 def name_of(obj: Obj) -> str:
-    return str(dig(obj, "metadata", "name", default=""))
+    return _metadata(obj, "name")
 
 
 def namespace_of(obj: Obj) -> str:
-    return str(dig(obj, "metadata", "namespace", default=""))
+    return _metadata(obj, "namespace")
 
 
 def uid_of(obj: Obj) -> str:
-    return str(dig(obj, "metadata", "uid", default=""))
+    return _metadata(obj, "uid")
 
 
 def qualified_name(obj: Obj) -> str:
@@ -58,7 +67,7 @@ def is_true(obj: Obj | None, kind: str) -> bool:
 
 
 def is_deleting(obj: Obj) -> bool:
-    return dig(obj, "metadata", "deletionTimestamp") is not None
+    return bool(_metadata(obj, "deletionTimestamp"))
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Obj:

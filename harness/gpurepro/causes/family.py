@@ -130,7 +130,8 @@ class Families:
         if len(references) != 1:
             return self._by_lineage(obj)
         # A workload's pods have one owner, so the walk is made once for them all.
-        key = (namespace_of(obj), *(str(references[0].get(each)) for each in ("kind", "name", "uid")))
+        [owner] = references
+        key = (namespace_of(obj), str(owner.get("kind")), str(owner.get("name")), str(owner.get("uid")))
         family = self._by_owner.get(key) or self._by_lineage(obj)
         if family.root is not obj:
             self._by_owner[key] = family

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from functools import lru_cache
 
 from gpurepro.causes.words import Confidence
 from gpurepro.model import Kind
@@ -33,4 +34,9 @@ def listing(*kinds: Kind) -> str:
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """The one that may have been meant, or nothing."""
-    return "".join(difflib.get_close_matches(name, sorted(known)[:200], n=1, cutoff=cutoff))
+    return _nearest(name, tuple(sorted(known)[:200]), cutoff)
+
+
+@lru_cache(maxsize=1024)
+def _nearest(name: str, known: tuple[str, ...], cutoff: float) -> str:
+    return "".join(difflib.get_close_matches(name, known, n=1, cutoff=cutoff))

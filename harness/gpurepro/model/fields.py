@@ -32,8 +32,8 @@ def items(value: object, *path: str | int) -> list[Obj]:
 
 
 def number(value: object, *path: str | int, default: int = 0) -> int:
-    text = word(value, *path)
-    return int(text) if _WHOLE_NUMBER.fullmatch(text) else default
+    found = dig(value, *path)
+    return default if found is None or not _WHOLE_NUMBER.fullmatch(text := str(found)) else int(text)
 
 
 def quantity(value: object) -> Fraction:

@@ -69,7 +69,7 @@ class Fleet:
     def requests(self, spec: Obj) -> Amounts:
         """What one such pod takes of a node, its place among the node's pods included."""
         # A dump's pods share their equal parts. The entry keeps the spec alive, so that its ids stay its own.
-        key = tuple(id(spec.get(field)) for field in _SIZED_BY)
+        key = tuple(map(id, map(spec.get, _SIZED_BY)))
         if key not in self._requests:
             self._requests[key] = spec, {**pod_requests(spec), PODS: ONE}
         return self._requests[key][1]
