@@ -123,3 +123,7 @@ def test_fields_of_any_shape_give_an_answer(namespace, random, is_live, odd):
     diagnosis = diagnose(as_live(dump) if is_live else dump, [])
     assert len(json.loads(json.dumps(as_json(diagnosis)))["causes"]) == len(diagnosis.causes)
     assert as_text(diagnosis)
+
+
+def test_a_queue_that_counts_no_workload_shows_that_one_was_never_made():
+    assert causes_in(part("unmanaged", without=["Workload"]))["unmanaged", "train"].cause is Cause.NOT_QUEUED

@@ -68,7 +68,10 @@ def _held(family: Family) -> Explanation | None:
     found = _best(_pods_causes(family))
     if not found or found.cause is Cause.GANG_INCOMPLETE or found.confidence is Confidence.POSSIBLE:
         found = _best((creation.refused(family), found, queued))
-    return found or _last_failure(family) or controllers.unreconciled(family)
+    failure = _last_failure(family)
+    if failure and failure.cause is Cause.DEVICE_ADMISSION and found and found.cause is Cause.NAMESPACE_QUOTA:
+        return failure  # the pods that the kubelet refused have filled the quota
+    return found or failure or controllers.unreconciled(family)
 
 
 def _pods_causes(family: Family) -> Iterator[Explanation | None]:

@@ -43,6 +43,9 @@ def _without_workloads_shown(family: Family, holder: Obj, queue: str, found: Exp
     """It may well have a Workload, so do the sums on the one that it would have."""
     if found and found.confidence > Confidence.POSSIBLE:
         return found
+    counts = mapping(family.snapshot.graph.find(LOCAL_QUEUE, queue, family.subject.namespace), "status")
+    if counts.get("pendingWorkloads") == 0 and not counts.get("reservingWorkloads") and not found:
+        return unqueued.never_seen(family, holder)
     workload = as_workload(family)
     foreseen = obstacle(family, workload | {"spec": workload["spec"] | {"queueName": queue}}) if workload else None
     if foreseen and (foreseen.confidence > Confidence.POSSIBLE or family.snapshot.graph.of_kind(LOCAL_QUEUE)):

@@ -49,7 +49,7 @@ def without_workload(family: Family, holder: Obj) -> Explanation | None:
 
 
 def never_seen(family: Family, holder: Obj) -> Explanation:
-    """The last resort, where Workloads are shown and it has none."""
+    """The last resort, where Workloads are shown or counted and it has none."""
     return family.explain(
         Cause.NOT_QUEUED,
         min(family.snapshot.absence(WORKLOAD), Confidence.LIKELY),
