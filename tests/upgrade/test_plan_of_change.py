@@ -155,3 +155,16 @@ def test_a_changed_field_is_listed_and_a_value_only_if_it_may_be_shown(planned):
         "spec.template.spec.containers[0].args: changed",
         'spec.template.spec.containers[0].image: "web:1" → "web:2"',
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "listed"),
+    [
+        (web(nodeName="gpu-0"), web(nodeName="gpu-0"), []),
+        (web(nodeName="gpu-0"), web(), []),
+        (web(nodeName="gpu-0"), web(nodeName="gpu-o"), [("untested", WEB)]),
+        (web(), web(nodeName="gpu-0"), [("untested", WEB)]),
+    ],
+)
+def test_a_new_node_name_does_not_pass_because_it_is_taken_out_here(planned, before, after, listed):
+    assert found(planned([before], [after])) == listed

@@ -45,6 +45,8 @@ class OwnManifests:
     left_out: list[Concern] = field(default_factory=list)
     modelled: list[str] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)
+    pins: set[tuple[tuple[str, str, str, str], str]] = field(default_factory=set)
+    """Each `nodeName` that was taken out, after its object's identity."""
 
     @property
     def workloads(self) -> list[Obj]:
@@ -143,7 +145,8 @@ def _prepared(original: Obj, name: str, own: OwnManifests) -> list[Obj]:
     if obj["kind"] == "CustomResourceDefinition":
         return [obj]
     for spec in pod_specs(obj):
-        if spec.pop("nodeName", None):
+        if node := spec.pop("nodeName", None):
+            own.pins.add((identity(obj), str(node)))
             own.modelled.append(f"{describe(obj)} is scheduled, not pinned to its nodeName")
         _keep_off_real_node(spec)
     prefer_captured_nodes(obj)

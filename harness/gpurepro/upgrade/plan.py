@@ -15,7 +15,7 @@ from gpurepro.model.fields import mapping
 from gpurepro.model.kinds import NAMESPACE
 from gpurepro.objects import Obj, merged, name_of
 from gpurepro.replay import OwnManifests, load_manifests
-from gpurepro.replay.loading import pod_sets_of
+from gpurepro.replay.loading import identity, pod_sets_of
 from gpurepro.replay.samples import sample_objects
 from gpurepro.replay.size import check_size
 from gpurepro.replay.supplies import namespace_labels
@@ -95,6 +95,7 @@ def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan
         Finding(listed=Listed.UNTESTED, what=each.what, reason=each.reason)
         for each in (*today.left_out, *afterwards.left_out)
     ]
+    findings += _new_pins(today, afterwards)
     return Plan(
         stacks=[with_dra(stop.stack.model_copy(update={"nodes": nodes})) for stop in route],
         today=today,
@@ -121,6 +122,16 @@ def with_releases(plan: Plan, exact: Sequence[Stack], artifacts: Artifacts, scra
         modelled=[*plan.modelled, *(note for _, notes in moved for note in notes)],
         advice=list(settings.values_ignored(stacks[-1], artifacts)),
     )
+
+
+def _new_pins(today: OwnManifests, afterwards: OwnManifests) -> list[Finding]:
+    """Of the objects that FROM has too."""
+    names = {identity(obj): label(obj) for obj in today.objects}
+    return [
+        Finding(listed=Listed.UNTESTED, what=names[key], reason=f"it now names the node {node}, and was scheduled here")
+        for key, node in sorted(afterwards.pins - today.pins)
+        if key in names
+    ]
 
 
 def _with_samples(own: OwnManifests, stack: Stack) -> OwnManifests:
