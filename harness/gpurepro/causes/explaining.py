@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from gpurepro.causes.blockers import followed
 from gpurepro.causes.family import Family, created, families
-from gpurepro.causes.nodes.fleet import has_ended, has_succeeded, is_lost, node_of
+from gpurepro.causes.nodes.fleet import has_ended, has_succeeded, is_lost, node_of, seems_ready
 from gpurepro.causes.records import Explanation, Subject
-from gpurepro.causes.snapshot import Snapshot
+from gpurepro.causes.snapshot import STALE_SECONDS, Snapshot, conditions_of, is_from_a_cluster
 from gpurepro.causes.stages import controllers, creation, kubelet, removal, rollout, scheduling
 from gpurepro.causes.statements import complaints
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import State
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import DAEMON_SET, DEPLOYMENT, NODE, POD
-from gpurepro.objects import Obj, dig, is_deleting, is_true, uid_of
+from gpurepro.objects import Obj, dig, is_deleting, is_true
 
 _ORDER = {cause: at for at, cause in enumerate(Cause)}
 _MOST_SHAPES = 8
@@ -98,10 +98,15 @@ def _unless_outdated(family: Family, pod: Obj, found: Explanation | None) -> Exp
 
 
 def _last_failure(family: Family) -> Explanation | None:
-    """Of the newest pod that has come to anything, unless that one did well."""
+    """Of the newest pod that has come to anything, unless that one did well, or failed long before one that lives."""
     decided = (pod for pod in family.all_pods if (has_ended(pod) and not is_deleting(pod)) or is_true(pod, "Ready"))
     newest = max(decided, key=lambda pod: (created(pod), has_ended(pod)), default=None)
-    return kubelet.failed(family, newest) if newest and word(newest, "status", "phase") == "Failed" else None
+    if not newest or word(newest, "status", "phase") != "Failed":
+        return None
+    failed_at = max([created(newest), *(word(each, "lastTransitionTime") for each in conditions_of(newest))])
+    age = family.snapshot.age
+    is_over = any(age(failed_at) - age(created(pod)) > STALE_SECONDS for pod in family.pods)
+    return None if is_over else kubelet.failed(family, newest)
 
 
 def _why_it_failed(family: Family) -> Explanation | None:
@@ -126,7 +131,7 @@ def _is_waiting(family: Family) -> bool:
     head, snapshot = family.head, family.snapshot
     if family.state.has_ended or _shows_no_state(family):
         return False
-    if not all(is_true(pod, "Ready") or _is_only_running(pod) for pod in family.pods):
+    if not all(map(seems_ready, family.pods)):
         return True
     if not head or family.state is State.UNKNOWN:
         return not family.pods and len(family.members) > len(family.all_pods)
@@ -138,14 +143,8 @@ def _is_waiting(family: Family) -> bool:
     return not family.pod_sets or made < family.wanted or family.is_suspended
 
 
-def _is_only_running(pod: Obj) -> bool:
-    """Its conditions are not shown."""
-    return word(pod, "status", "phase") == "Running" and not items(pod, "status", "conditions")
-
-
 def _shows_no_state(family: Family) -> bool:
-    """A manifest says what was asked for, and nothing of what became of it."""
-    return not any(uid_of(each) or mapping(each, "status") or is_deleting(each) for each in family.members)
+    return not any(is_from_a_cluster(each) or is_deleting(each) for each in family.members)
 
 
 def _stranded(snapshot: Snapshot) -> dict[Subject, list[Obj]]:

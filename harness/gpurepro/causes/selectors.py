@@ -7,6 +7,7 @@ from gpurepro.model.fields import items, mapping, word
 from gpurepro.objects import Obj, dig
 
 NODE_NAME = "metadata.name"
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
 HOSTNAME = "kubernetes.io/hostname"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 

@@ -8,18 +8,19 @@ from typing import Any, TypeVar
 from gpurepro.causes.hooks import CauseHooks
 from gpurepro.causes.nodes.fleet import Fleet
 from gpurepro.causes.records import Explanation, Subject
+from gpurepro.causes.selectors import NAMESPACE_NAME, labels_of
 from gpurepro.causes.words import Confidence
 from gpurepro.dump import Event, Found, Place
 from gpurepro.model import Graph, Kind, KnownKinds
-from gpurepro.model.fields import items, moment, word
-from gpurepro.model.kinds import LEASE, NODE, POD
+from gpurepro.model.fields import items, mapping, moment, word
+from gpurepro.model.kinds import LEASE, NAMESPACE, NODE, POD
 from gpurepro.objects import Obj, namespace_of, uid_of
 
 Value = TypeVar("Value")
 MessageReader = Callable[[str], Explanation | None]
 
 # No controller's back-off is longer than 1,000 s, so a refusal that still held would have been repeated.
-_STALE_SECONDS = 1200
+STALE_SECONDS = 1200
 
 
 class Snapshot:
@@ -75,6 +76,10 @@ class Snapshot:
     def within(self, namespace: str, kind: Kind) -> list[Obj]:
         return self.once(_by_namespace, kind).get(namespace, [])
 
+    def namespace_labels(self, name: str) -> dict[str, str]:
+        """With the one that every namespace has, even if it is not shown."""
+        return labels_of(self.graph.find(NAMESPACE, name)) | {NAMESPACE_NAME: name}
+
     @cached_property
     def fleet(self) -> Fleet:
         nodes = [each for each in self.graph.of_kind(NODE) if "status" in each]
@@ -110,7 +115,7 @@ class Snapshot:
         return [
             each
             for age, _, each in aged
-            if age <= _STALE_SECONDS and (each.uid or age <= lifetime or not lifetime or each.last_seen[4:5] != "-")
+            if age <= STALE_SECONDS and (each.uid or age <= lifetime or not lifetime or each.last_seen[4:5] != "-")
         ]
 
     @cached_property
@@ -135,6 +140,11 @@ class Snapshot:
     def cite(self, obj: Obj, fact: str) -> str:
         place = self.place_of(obj)
         return f"{f'{place}: ' if place else ''}{Subject.of(obj)} {fact}"
+
+
+def is_from_a_cluster(obj: Obj | None) -> bool:
+    """A manifest says what was asked for, and nothing of what became of it."""
+    return bool(obj and (uid_of(obj) or mapping(obj, "status")))
 
 
 def conditions_of(obj: Obj) -> list[Obj]:

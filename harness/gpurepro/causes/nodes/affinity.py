@@ -23,7 +23,6 @@ from gpurepro.causes.selectors import (
 )
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.model.fields import items, mapping, number, word
-from gpurepro.model.kinds import NAMESPACE
 from gpurepro.objects import Obj, is_deleting, namespace_of
 
 
@@ -84,7 +83,7 @@ def _rules(pod: Obj, kind: str) -> Iterator[_Rule]:
 
 def _selects(snapshot: Snapshot, rule: _Rule, namespace: str, labels: dict[str, str]) -> bool:
     if namespace not in rule.namespaces:
-        shown = labels_of(snapshot.graph.find(NAMESPACE, namespace)) | {"kubernetes.io/metadata.name": namespace}
+        shown = snapshot.namespace_labels(namespace)
         if rule.namespace_selector is None or not matches(rule.namespace_selector, shown):
             return False
     return matches(rule.selector, labels)

@@ -18,7 +18,7 @@ from gpurepro.causes.selectors import (
     required_terms,
 )
 from gpurepro.model.fields import items, mapping, word
-from gpurepro.objects import Obj, condition, dig, name_of
+from gpurepro.objects import Obj, condition, dig, is_true, name_of
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 LOST_KEYS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
@@ -31,6 +31,12 @@ def has_ended(pod: Obj) -> bool:
 
 def has_succeeded(pod: Obj) -> bool:
     return word(pod, "status", "phase") == "Succeeded"
+
+
+def seems_ready(pod: Obj) -> bool:
+    """It is ready, or it runs and its conditions are not shown."""
+    is_running = word(pod, "status", "phase") == "Running"
+    return is_true(pod, "Ready") or (is_running and not items(pod, "status", "conditions"))
 
 
 def node_of(pod: Obj) -> str:

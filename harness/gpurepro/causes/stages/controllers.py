@@ -4,6 +4,7 @@ import re
 
 from gpurepro.causes.edits import delete, edit_template, patch
 from gpurepro.causes.family import Family, created, families
+from gpurepro.causes.nodes.fleet import has_ended, seems_ready
 from gpurepro.causes.records import Explanation, Fix, Subject
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.wording import listed
@@ -11,7 +12,7 @@ from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import Component
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import DEPLOYMENT, POD, STATEFUL_SET
-from gpurepro.objects import Obj, condition, dig, is_true, uid_of
+from gpurepro.objects import Obj, condition, dig, uid_of
 
 DEFAULT_SCHEDULER = "default-scheduler"
 PATIENCE_SECONDS = 60
@@ -25,9 +26,7 @@ def component_down(family: Family, component: Component, undone: str) -> Explana
     """If none of its controllers is ready. `undone` says what it has not done."""
     snapshot = family.snapshot
     controllers = snapshot.once(_controllers, component.name)
-    if not controllers or any(
-        number(each, "status", "readyReplicas") or is_true(each, "Ready") for each in controllers
-    ):
+    if not controllers or any(number(each, "status", "readyReplicas") or seems_ready(each) for each in controllers):
         return None
     controller = controllers[0]
     subject = families(snapshot).of(controller).subject
@@ -35,7 +34,8 @@ def component_down(family: Family, component: Component, undone: str) -> Explana
     state = "is scaled to zero" if is_scaled_down else "is not ready"
     return family.explain(
         Cause.CONTROLLER_DOWN,
-        Confidence.CERTAIN,
+        # A pod may have fellows that are not shown.
+        Confidence.LIKELY if controller["kind"] == POD.kind and not snapshot.lists(POD) else Confidence.CERTAIN,
         f"{undone}, and the controller of {component.name} {state}.",
         blockers=(subject,),
         evidence=[snapshot.cite(controller, state)],
@@ -44,6 +44,7 @@ def component_down(family: Family, component: Component, undone: str) -> Explana
             if is_scaled_down
             else Fix(f"read the log of {subject}, and get it running")
         ],
+        ask=ASK_CONTROLLERS,
         where=subject,
     )
 
@@ -164,9 +165,9 @@ def _controllers(snapshot: Snapshot, name: str) -> list[Obj]:
         return any(_program(word(each, "image")) in programs for each in items(spec, "containers"))
 
     sets = (*snapshot.graph.of_kind(DEPLOYMENT), *snapshot.graph.of_kind(STATEFUL_SET))
-    found = [each for each in sets if "status" in each and runs_it(mapping(each, "spec", "template", "spec"))]
-    pods = snapshot.within(component.namespace, POD)
-    return found or [each for each in pods if "status" in each and runs_it(mapping(each, "spec"))]
+    found = [each for each in sets if mapping(each, "status") and runs_it(mapping(each, "spec", "template", "spec"))]
+    pods = (each for each in snapshot.within(component.namespace, POD) if not has_ended(each))
+    return found or [each for each in pods if mapping(each, "status") and runs_it(mapping(each, "spec"))]
 
 
 def _program(image: str) -> str:

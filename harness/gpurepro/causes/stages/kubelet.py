@@ -148,7 +148,8 @@ def _still_pulling(family: Family, pod: Obj) -> Explanation | None:
 def _never_ready(family: Family, pod: Obj) -> Explanation | None:
     """A pod that is only slow to start has no cause, so its probes' own allowance must have run out."""
     snapshot = family.snapshot
-    unready = next((each for each in _statuses(pod) if each.get("ready") is False), None)
+    alive = (each for each in _statuses(pod) if not mapping(each, "state", "terminated"))
+    unready = next((each for each in alive if each.get("ready") is False), None)
     if not unready:
         return None
     name = word(unready, "name")

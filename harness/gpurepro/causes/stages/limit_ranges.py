@@ -27,7 +27,9 @@ def with_defaults(family: Family, spec: Obj) -> Obj:
     limits: Obj = {}
     requests: Obj = {}
     for _, _, rule in _rules(family, "Container"):
-        limits, requests = mapping(rule, "default") | limits, mapping(rule, "defaultRequest") | requests
+        # The API server fills a rule in like this, but a manifest has not been through it.
+        default = mapping(rule, "max") | mapping(rule, "default")
+        limits, requests = default | limits, mapping(rule, "min") | default | mapping(rule, "defaultRequest") | requests
     if not limits and not requests:
         return spec
 

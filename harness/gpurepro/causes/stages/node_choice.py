@@ -119,7 +119,7 @@ def tainted(placement: Placement, nodes: NodeSet) -> Explanation:
     full = placement.open.bit_count()
     return family.explain(
         Cause.NODE_LOST if is_lost else Cause.NODE_TAINT,
-        placement.by_nodes,
+        placement.by_pods if fleet.large_enough(placement.requests, placement.open) else placement.by_nodes,
         f"The nodes that {'have room for' if full else 'suit'} it are {listed(dict.fromkeys(map(_as_state, taints)))}.",
         facts=[
             ("it needs", placement.needs()),

@@ -56,7 +56,7 @@ def no_room(placement: Placement, nodes: NodeSet) -> Explanation:
             family.snapshot.cite(fleet.nodes[at], f"has {named(resource, free.values[at])} free") for at in best[:2]
         ],
         fixes=[_ask_for_less(placement, resource, nodes), _add_nodes(placement, next(size.descending(nodes)))],
-        shared=f"{resource} {hash(nodes)}",
+        shared=f"{resource} {nodes:x}",
     )
     return surge_held(family, found) if _own_pod_is_in_the_way(placement, nodes) else found
 

@@ -14,9 +14,8 @@ from gpurepro.objects import Obj, dig, name_of
 
 
 def unreachable(family: Family, template: Obj) -> Iterator[Explanation]:
-    snapshot, namespace = family.snapshot, family.subject.namespace
-    shown = snapshot.graph.find(NAMESPACE, namespace)
-    namespace_labels = labels_of(shown) | {"kubernetes.io/metadata.name": namespace}
+    snapshot = family.snapshot
+    namespace_labels = snapshot.namespace_labels(family.subject.namespace)
     for configuration, webhook, service in snapshot.once(_unserved):
         if not matches(label_selector(webhook.get("namespaceSelector")), namespace_labels):
             continue

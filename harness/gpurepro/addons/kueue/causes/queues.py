@@ -10,7 +10,8 @@ from gpurepro.addons.kueue.component import ADMISSION_CHECK, CLUSTER_QUEUE, FLAV
 from gpurepro.causes.edits import patch, set_field
 from gpurepro.causes.family import Family
 from gpurepro.causes.records import Create, Explanation, Fix, Patch, Subject
-from gpurepro.causes.selectors import HOSTNAME, label_selector, labels_of, spelled_terms, strings
+from gpurepro.causes.selectors import HOSTNAME, NAMESPACE_NAME, label_selector, labels_of, spelled_terms, strings
+from gpurepro.causes.snapshot import is_from_a_cluster
 from gpurepro.causes.statements import said_in, weighed
 from gpurepro.causes.wording import absent, listed, listing, nearest
 from gpurepro.causes.words import Cause, Confidence
@@ -109,14 +110,14 @@ def inactive(family: Family, queue: Obj) -> Explanation | None:
 def namespace_left_out(family: Family, queue: Obj) -> Explanation | None:
     snapshot, name = family.snapshot, family.subject.namespace
     namespace, selector = snapshot.graph.find(NAMESPACE, name), dig(queue, "spec", "namespaceSelector")
-    labels = labels_of(namespace) | {"kubernetes.io/metadata.name": name}
+    labels = snapshot.namespace_labels(name)
     unmet = [each for each in label_selector(selector) if not each.accepts(labels.get(each.key))]
     if not unmet and (selector is not None or snapshot.is_partial(queue)):
         return None
     wanted = {each.key: (*each.values, "true")[0] if each.operator in ("In", "Exists") else None for each in unmet}
-    can_label = bool(wanted) and "kubernetes.io/metadata.name" not in wanted
+    can_label = bool(wanted) and NAMESPACE_NAME not in wanted
     label = Patch(NAMESPACE.api_version, Subject(NAMESPACE.kind, "", name), {"metadata": {"labels": wanted}})
-    confidence = Confidence.CERTAIN if namespace or not can_label else Confidence.POSSIBLE
+    confidence = Confidence.CERTAIN if is_from_a_cluster(namespace) or not can_label else Confidence.POSSIBLE
     widen = set_field(queue, ("spec", "namespaceSelector"), {})
     return family.explain(
         Cause.QUEUE_NAMESPACE,
@@ -144,7 +145,7 @@ def _lacking(family: Family, queue: Obj) -> Iterator[Explanation]:
     for name in (*strings(queue, "spec", "admissionChecks"), *(word(each, "name") for each in rules)):
         if not (check := graph.find(ADMISSION_CHECK, name)):
             yield _names_missing(family, queue, ADMISSION_CHECK, name, None)
-        elif not is_true(check, "Active"):
+        elif is_from_a_cluster(check) and not is_true(check, "Active"):
             yield family.explain(
                 Cause.QUEUE_INACTIVE,
                 Confidence.CERTAIN,

@@ -11,7 +11,7 @@ from gpurepro.causes.edits import patch
 from gpurepro.causes.family import Family
 from gpurepro.causes.records import Explanation, Fix, Subject
 from gpurepro.causes.selectors import label_selector, labels_of, matches, spelled_terms, strings
-from gpurepro.causes.snapshot import Snapshot
+from gpurepro.causes.snapshot import Snapshot, is_from_a_cluster
 from gpurepro.causes.stages.controllers import component_down
 from gpurepro.causes.stages.references import missing
 from gpurepro.causes.statements import complaints, weighed
@@ -123,8 +123,9 @@ def _unmanaged(family: Family, holder: Obj) -> Explanation | None:
     snapshot, config = family.snapshot, settings(family.snapshot)
     frameworks = strings(config, "integrations", "frameworks") + strings(config, "integrations", "externalFrameworks")
     kind = holder["kind"].lower()
-    namespace = snapshot.graph.find(NAMESPACE, family.subject.namespace)
+    namespace = family.subject.namespace
     selector = label_selector(dig(config, "managedJobsNamespaceSelector"))
+    is_selected = matches(selector, snapshot.namespace_labels(namespace))
     if (
         frameworks
         and holder["kind"] != POD.kind
@@ -132,8 +133,8 @@ def _unmanaged(family: Family, holder: Obj) -> Explanation | None:
     ):
         summary = f"Kueue does not manage its kind, {holder['kind']}, so nothing will start it."
         fact, fix = ("managed", listed(frameworks)), "add its kind to integrations.frameworks, and restart Kueue"
-    elif namespace and not matches(selector, labels_of(namespace)):
-        summary = f"Kueue does not manage the namespace {name_of(namespace)}, so nothing will start it."
+    elif is_from_a_cluster(snapshot.graph.find(NAMESPACE, namespace)) and not is_selected:
+        summary = f"Kueue does not manage the namespace {namespace}, so nothing will start it."
         fact, fix = ("managed", spelled_terms([selector])), "bring the namespace under managedJobsNamespaceSelector"
     else:
         return None
