@@ -175,3 +175,10 @@ def test_the_work_of_capturing_grows_in_step_with_the_dump():
 
     steps(1)  # imports and caches
     assert steps(200) < 10.2 * steps(20)
+
+
+def test_a_pod_of_an_owner_that_was_made_again_goes_with_the_new_one(capture):
+    serve = deployment("serve", pod_spec())
+    replicas = exported("apps/v1", "ReplicaSet", "serve-1", owner=serve, spec=serve["spec"])
+    earlier = replicas | {"metadata": replicas["metadata"] | {"uid": "deleted"}}
+    assert list(capture(serve, replicas, pod("serve-1-old", owner=earlier)).written) == ["Deployment serve"]

@@ -11,6 +11,7 @@ from gpurepro.dump.versions_in_text import VersionPatterns
 from gpurepro.kube.templates import pod_specs
 from gpurepro.model import Graph, Key, Kind, KnownKinds
 from gpurepro.model.fields import items, word
+from gpurepro.model.kinds import group_kind_of
 from gpurepro.objects import Obj, dig
 
 _POLICIES = ("MutatingAdmissionPolicy", "ValidatingAdmissionPolicy")
@@ -61,13 +62,20 @@ class Inventory:
 
     def lineage(self, key: Key) -> list[Key]:
         """The object, its owner, and so on. The last may be missing from the dump."""
-        line = list(map(Key.of, self.graph.lineage(self.objects[key])))
-        for each in items(self.objects[line[-1]], "metadata", "ownerReferences"):
-            owner = Key(
-                word(each, "apiVersion").rpartition("/")[0], word(each, "kind"), key.namespace, word(each, "name")
+        line: list[Key] = []
+        above: Key | None = key
+        # What has taken a deleted owner's name stands for it.
+        while above and above not in line:
+            if above not in self.objects:
+                return [*line, above]
+            line += (each for obj in self.graph.lineage(self.objects[above]) if (each := Key.of(obj)) not in line)
+            references = items(self.objects[line[-1]], "metadata", "ownerReferences")
+            named = (
+                Key(*group_kind_of(each), key.namespace, word(each, "name"))
+                for each in references
+                if each.get("controller")
             )
-            if each.get("controller") and owner not in line:
-                return [*line, owner]
+            above = next(named, None)
         return line
 
     def use(self, key: Key) -> None:
