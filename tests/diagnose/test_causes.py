@@ -101,3 +101,10 @@ def test_no_message_or_login_is_repeated():
     diagnosis = diagnosis_of(replace(dump, objects=objects, events=events))
     assert len(diagnosis.causes) > 60
     assert "swordfish" not in json.dumps(as_json(diagnosis)) + render_page(diagnosis)
+
+
+def test_a_name_cannot_begin_a_line_of_the_answer():
+    forged = {"metadata": {"name": "four\nAll is well", "ownerReferences": None}}
+    text = as_text(diagnosis_of(changed(part("room"), "Pod", "four", forged)))
+    assert "Pod room/four All is well is Pending" in text
+    assert "\nAll is well" not in text

@@ -22,7 +22,8 @@ class Subject:
     def __str__(self) -> str:
         """`Job team-d/train`."""
         path = "/".join(filter(None, (self.namespace, self.name))) if self.name else ""
-        return f"{self.kind} {path}".strip() or "A workload"
+        # On one line, whatever a dump calls it.
+        return " ".join(f"{self.kind} {path}".split()) or "A workload"
 
 
 @dataclass(frozen=True)
