@@ -5,6 +5,7 @@ import sys
 
 from exported import GPU, QUEUED, deployment, exported, job, pod, pod_spec, workload
 from gpurepro.capture import mirror_of
+from gpurepro.capturing.stand_ins import requests_of
 from gpurepro.dump import Dump, Found, Place
 from gpurepro.objects import name_of
 from gpurepro.stack.captured import captured_state
@@ -182,3 +183,9 @@ def test_a_pod_of_an_owner_that_was_made_again_goes_with_the_new_one(capture):
     replicas = exported("apps/v1", "ReplicaSet", "serve-1", owner=serve, spec=serve["spec"])
     earlier = replicas | {"metadata": replicas["metadata"] | {"uid": "deleted"}}
     assert list(capture(serve, replicas, pod("serve-1-old", owner=earlier)).written) == ["Deployment serve"]
+
+
+def test_pods_take_of_their_nodes_what_the_scheduler_counts():
+    spec = {"containers": [{"resources": {"requests": {"cpu": "1"}}}], "overhead": {"cpu": "250m"}}
+    assert requests_of(spec) == {"cpu": 1.25}
+    assert requests_of(spec | {"resources": {"requests": {"cpu": "4"}}}) == {"cpu": 4.25}

@@ -12,6 +12,7 @@ from gpurepro.capture.labels import Selection
 from gpurepro.capturing.fields import amounts, filled, labels_of, only, valid_labels
 from gpurepro.capturing.inventory import Inventory
 from gpurepro.capturing.notes import Notes
+from gpurepro.causes.selectors import HOSTNAME
 from gpurepro.kube.templates import pod_specs
 from gpurepro.model.builders import GPU, REAL_NODE_LABEL
 from gpurepro.model.fields import items, mapping
@@ -20,7 +21,6 @@ from gpurepro.objects import Obj, condition, dig, is_true
 from gpurepro.stack.gpus import gpu_models
 from gpurepro.stack.model import MAX_NODES
 
-_HOSTNAME = "kubernetes.io/hostname"
 _PRODUCT = f"{GPU}.product"
 _CONTROL_PLANE = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -69,7 +69,7 @@ def pools_in(
             alike.setdefault(shape, {})[key.name] = pool
     if not alike:
         notes.assume("nodes", "the dump shows no worker node, so the replay makes nodes that fit every workload")
-    return _named(list(alike.values()), selection.values_of(_HOSTNAME))
+    return _named(list(alike.values()), selection.values_of(HOSTNAME))
 
 
 def _named(groups: list[dict[str, Obj]], hostnames: Set[str]) -> tuple[list[Obj], dict[str, str]]:
@@ -137,7 +137,7 @@ def _pool_of(node: Obj, selection: Selection, taken: Mapping[str, Decimal], note
         given |= gpu_models()[model].labels | {f"{GPU}.count": str(int(gpus))}
 
     def matters(key: str, value: str) -> bool:
-        if key == _HOSTNAME:
+        if key == HOSTNAME:
             return selection.names(key, value)
         return key not in REAL_NODE_LABEL and (key in selection.keys or key in given or key == _PRODUCT)
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from gpurepro.causes.family import created
+from gpurepro.causes.nodes.fleet import has_ended, node_of
 from gpurepro.model import Key, Kind
-from gpurepro.model.fields import word
 from gpurepro.model.kinds import POD
 from gpurepro.objects import Obj, is_deleting
 
@@ -22,18 +23,13 @@ class Family:
     @cached_property
     def pods(self) -> list[Obj]:
         """Those that have not ended."""
-        pods = self.of_kind(POD)
-        return [
-            pod for pod in pods if word(pod, "status", "phase") not in ("Succeeded", "Failed") and not is_deleting(pod)
-        ]
+        return [pod for pod in self.of_kind(POD) if not has_ended(pod) and not is_deleting(pod)]
 
     @cached_property
     def nodes(self) -> list[str]:
         """Where those pods are, a name for each that has a node."""
-        return list(filter(None, (word(pod, "spec", "nodeName") for pod in self.pods)))
+        return list(filter(None, map(node_of, self.pods)))
 
     @cached_property
     def created(self) -> str:
-        return min(
-            filter(None, (word(obj, "metadata", "creationTimestamp") for obj in self.members.values())), default=""
-        )
+        return min(filter(None, map(created, self.members.values())), default="")

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 
-from gpurepro.capturing.fields import amounts, filled
+from gpurepro.capturing.fields import filled, is_key
 from gpurepro.capturing.scrubbing import scrubbed_template
-from gpurepro.model.fields import items, mapping
+from gpurepro.causes.amounts import ONE, pod_requests
 from gpurepro.objects import Obj
 
 Shape = tuple[Obj, int]
@@ -16,18 +16,8 @@ Shape = tuple[Obj, int]
 
 
 def requests_of(spec: Obj) -> dict[str, Decimal]:
-    """As the scheduler counts them: sidecars add up, and other init containers run one at a time."""
-    running: dict[str, Decimal] = {}
-    peak: dict[str, Decimal] = {}
-    containers = [(each, each.get("restartPolicy") == "Always") for each in items(spec, "initContainers")]
-    for container, stays in [*containers, *((each, True) for each in items(spec, "containers"))]:
-        asked = amounts(mapping(container, "resources", "limits") | mapping(container, "resources", "requests"))
-        for name, amount in asked.items():
-            total = running.get(name, 0) + amount
-            peak[name] = max(peak.get(name, total), total)
-            if stays:
-                running[name] = total
-    return peak
+    """As the scheduler counts them, in whole units."""
+    return {name: Decimal(amount) / ONE for name, amount in pod_requests(spec).items() if is_key(name)}
 
 
 def merged_shapes(sources: Iterable[Shape]) -> list[Shape]:
@@ -62,7 +52,8 @@ def averaged(shapes: list[Shape]) -> Shape:
     }
     template = max(with_devices, key=lambda shape: shape[1])[0]
     container = template["spec"]["containers"][0] | {"resources": {"limits": each}}
-    return template | {"spec": filled(template["spec"] | {"containers": [container], "initContainers": None})}, pods
+    sizes = {"containers": [container], "initContainers": None, "resources": None}
+    return template | {"spec": filled(template["spec"] | sizes)}, pods
 
 
 def job_of(shape: Shape, labels: dict[str, str] | None = None) -> Obj:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from gpurepro.addons.registry import hooks
 from gpurepro.backends.devices import api_version, with_dra
+from gpurepro.causes.selectors import HOSTNAME
 from gpurepro.errors import BadInput
 from gpurepro.install.replay_hooks import ReplayHooks
 from gpurepro.model import Graph, Path, PodSet
@@ -24,7 +25,6 @@ from gpurepro.stack import KUBERNETES, NodePool, Stack, Taint
 from gpurepro.stack.devices import MAX_DEVICES, Devices
 from gpurepro.stack.model import MAX_NODES
 
-_HOSTNAME = "kubernetes.io/hostname"
 _PODS_A_NODE = 50
 _DOMAIN = "domain-"
 # A stray pod would spoil a topology domain for a workload that wants it to itself.
@@ -114,7 +114,7 @@ def _placements(
     groups, size = _groups(workload, pod_sets)
     groups = min(groups, MAX_NODES) + 1  # for the surge of a rolling update
     apart = bool(keys) or any(_values(parts, "hostPort")) or any(_values(parts, "hostNetwork"))
-    domains = groups if keys - {_HOSTNAME} else 1
+    domains = groups if keys - {HOSTNAME} else 1
     count = groups * size / (domains if apart else _PODS_A_NODE)
     levels = [level for each in placers for level in each.topology_labels(manifests)]
     choices = [labels for each in placers for labels in each.node_labels(workload, manifests)] or [{}]
@@ -122,7 +122,7 @@ def _placements(
         for chosen in choices:
             for domain in range(domains):
                 place = f"{_DOMAIN}{index}-{domain}" if keys else "shared"
-                topology = {key: place for key in (*keys, *levels) if key != _HOSTNAME}
+                topology = {key: place for key in (*keys, *levels) if key != HOSTNAME}
                 yield topology | chosen | dict(selector), count
 
 

@@ -23,10 +23,6 @@ from gpurepro.stack import KUBERNETES
 _NOT_READ = (EVENT, SECRET, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
 
 
-def why_not_running(cluster: Cluster, workload: Obj) -> str:
-    return reasons(cluster, [workload])[0]
-
-
 def reasons(cluster: Cluster, workloads: Sequence[Obj]) -> list[str]:
     """One for each of these manifests, from one reading of the cluster."""
     if not workloads:
