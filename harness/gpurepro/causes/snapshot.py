@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
 from functools import cached_property
-from typing import Any, TypeVar
 
 from gpurepro.causes.hooks import CauseHooks
 from gpurepro.causes.nodes.fleet import Fleet
@@ -11,19 +10,19 @@ from gpurepro.causes.records import Explanation, Subject
 from gpurepro.causes.selectors import NAMESPACE_NAME, labels_of
 from gpurepro.causes.words import Confidence
 from gpurepro.dump import Event, Found, Place
+from gpurepro.memo import Memo
 from gpurepro.model import Graph, Kind, KnownKinds
 from gpurepro.model.fields import items, mapping, moment, word
 from gpurepro.model.kinds import LEASE, NAMESPACE, NODE, POD
 from gpurepro.objects import Obj, namespace_of, uid_of
 
-Value = TypeVar("Value")
 MessageReader = Callable[[str], Explanation | None]
 
 # No controller's back-off is longer than 1,000 s, so a refusal that still held would have been repeated.
 STALE_SECONDS = 1200
 
 
-class Snapshot:
+class Snapshot(Memo):
     def __init__(
         self,
         graph: Graph,
@@ -46,15 +45,6 @@ class Snapshot:
         self._events = tuple(events)
         self._listed = listed
         self._sources = {id(obj): found for obj, found in sources}
-        self._worked_out: dict[object, Any] = {}
-
-    def once(self, work: Callable[..., Value], *arguments: Any) -> Value:
-        """`work(self, *arguments)`, worked out for the first that asks."""
-        key = (work, *arguments)
-        if key not in self._worked_out:
-            self._worked_out[key] = work(self, *arguments)
-        value: Value = self._worked_out[key]
-        return value
 
     # What is shown
 

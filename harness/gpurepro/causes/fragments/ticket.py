@@ -2,17 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, TypeVar
 
 from gpurepro.causes.records import Subject
 from gpurepro.dump import Dump, Excerpt, Found, Place, Row, Table
+from gpurepro.memo import Memo
 from gpurepro.model import KnownKinds
 from gpurepro.model.fields import moment
 from gpurepro.objects import uid_of
-
-Value = TypeVar("Value")
 
 _MOST_PASTED_OBJECTS = 50
 CONTROLLER = re.compile(r"(?:^|-)(?:controller|operator|scheduler|webhook|admission)s?(?:-|$)")
@@ -20,23 +18,15 @@ DEVICE_SOFTWARE = re.compile(r"device-plugin|nvidia-(?:driver|container-toolkit|
 _SYSTEM = re.compile(r"^(?:kube-|coredns|calico|cilium|nvidia-|etcd-|gpu-feature)")
 
 
-class Ticket:
+class Ticket(Memo):
     def __init__(self, dump: Dump, kinds: KnownKinds) -> None:
         self.dump = dump
         self.kinds = kinds
-        self._worked_out: dict[object, Any] = {}
         fragments = [each for each in dump.objects if each.partial or not uid_of(each.obj)]
         self.is_pasted = not dump.is_survey and len(dump.objects) - len(fragments) <= _MOST_PASTED_OBJECTS
         """Otherwise the kinds that it has are explained from objects, and its logs are history."""
         self.objects = list(dump.objects) if self.is_pasted else [e for e in fragments if not self.surveys(e.kind)]
         self.tables = [each for each in dump.tables if not self.surveys(each.kind)]
-
-    def once(self, work: Callable[..., Value], *arguments: Hashable) -> Value:
-        """`work(self, *arguments)`, worked out for the first of many readings that asks."""
-        if (key := (work, *arguments)) not in self._worked_out:
-            self._worked_out[key] = work(self, *arguments)
-        value: Value = self._worked_out[key]
-        return value
 
     def surveys(self, kind: str) -> bool:
         return not self.is_pasted and (kind in self.dump.collected or kind in self.dump.listed)
