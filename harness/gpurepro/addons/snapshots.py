@@ -13,12 +13,14 @@ from gpurepro.model import Graph
 
 
 def snapshot_of_dump(dump: Dump) -> Snapshot:
-    return snapshot_from(dump, known_kinds(), hooks("causes"), _message_reader())
+    return snapshot_from(dump, known_kinds(), hooks("causes").values(), _message_reader())
 
 
 def snapshot_of(graph: Graph, events: Iterable[Event] = (), listed: Set[str] | None = None) -> Snapshot:
     """`listed` names the kinds that the graph holds in full. None means all of them."""
-    return Snapshot(graph, known_kinds(), hooks("causes"), read_message=_message_reader(), events=events, listed=listed)
+    return Snapshot(
+        graph, known_kinds(), hooks("causes").values(), read_message=_message_reader(), events=events, listed=listed
+    )
 
 
 def explain_fragments(dump: Dump) -> list[Explanation]:

@@ -1,6 +1,6 @@
 """From what a customer sent to a snapshot."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from gpurepro.causes.hooks import CauseHooks
@@ -14,7 +14,7 @@ from gpurepro.objects import Obj, dig, merged, uid_of
 _FREE_TEXT = ("message", "expression", "data", "description")
 
 
-def snapshot_from(dump: Dump, kinds: KnownKinds, hooks: Mapping[str, CauseHooks], read: MessageReader) -> Snapshot:
+def snapshot_from(dump: Dump, kinds: KnownKinds, hooks: Iterable[CauseHooks], read: MessageReader) -> Snapshot:
     # What the cluster returned comes last, so that it replaces a manifest of the same name.
     named = sorted((each for each in dump.objects if each.kind and each.name), key=_freshness)
     sources = [(_regular(each, kinds, is_pasted=each.partial or not dump.is_survey), each) for each in named]

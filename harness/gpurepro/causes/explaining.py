@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gpurepro.causes.blockers import followed
 from gpurepro.causes.family import Family, created, families
+from gpurepro.causes.hooks import hooks_of
 from gpurepro.causes.nodes.fleet import has_ended, has_succeeded, is_lost, node_of, seems_ready
 from gpurepro.causes.records import Explanation, Subject
 from gpurepro.causes.snapshot import STALE_SECONDS, Snapshot, conditions_of, is_from_a_cluster
@@ -24,7 +25,7 @@ def explain(snapshot: Snapshot) -> list[Explanation]:
     """One for each workload that is not running as it should, the best first."""
     found = list(filter(None, map(_explain, list(families(snapshot).by_subject.values()))))
     found += (*creation.refused_schedules(snapshot), *removal.undeleted_others(snapshot))
-    found += (each for hooks in snapshot.hooks.values() if hooks.others for each in hooks.others(snapshot))
+    found += (each for hooks in hooks_of(snapshot) if hooks.others for each in hooks.others(snapshot))
     return followed(sorted(map(_settled, found), key=_rank))
 
 
@@ -62,7 +63,7 @@ def _explain(family: Family) -> Explanation | None:
 
 def _held(family: Family) -> Explanation | None:
     """By a component's queue, then where its pods are, then where they are made."""
-    queued = _best(hooks.holds(family) for hooks in family.snapshot.hooks.values() if hooks.holds)
+    queued = _best(hooks.holds(family) for hooks in hooks_of(family.snapshot) if hooks.holds)
     if family.is_suspended or (queued and queued.confidence > Confidence.POSSIBLE):
         return queued
     found = _best(_pods_causes(family))

@@ -114,7 +114,7 @@ class Families:
         self._by_member: dict[int, Family] = {}
         self._by_owner: dict[tuple[str, ...], Family] = {}
         kinds = [each.kind for each in snapshot.kinds.workloads]
-        kinds += [kind for hooks in snapshot.hooks.values() for kind in hooks.stand_ins]
+        kinds += [kind for hooks in snapshot.hooks for kind in hooks.stand_ins]
         for obj in (obj for kind in kinds for obj in snapshot.graph.of_kind(kind)):
             family = self._by_member[id(obj)] = self._find(obj)
             family.members.append(obj)

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from gpurepro.causes.family import Family
 from gpurepro.causes.records import Explanation, Subject
+from gpurepro.causes.snapshot import Snapshot
 from gpurepro.model import Kind
-
-if TYPE_CHECKING:
-    from gpurepro.causes.family import Family
-    from gpurepro.causes.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -35,9 +32,13 @@ class CauseHooks:
 
     stand_ins: tuple[Kind, ...] = ()
     """Kinds that stand for a workload in a queue. Each joins its owner's family, even where that is not shown."""
-    holds: Callable[["Family"], Explanation | None] | None = None
+    holds: Callable[[Family], Explanation | None] | None = None
     """Why the component keeps back a workload that does not run. It is asked before the pods are looked at."""
-    others: Callable[["Snapshot"], Iterable[Explanation]] | None = None
+    others: Callable[[Snapshot], Iterable[Explanation]] | None = None
     """The causes of its own objects that are no workloads."""
-    gauges: Callable[["Snapshot"], Iterable[Gauge]] | None = None
+    gauges: Callable[[Snapshot], Iterable[Gauge]] | None = None
     """Its queues' use, to be drawn."""
+
+
+def hooks_of(snapshot: Snapshot) -> list[CauseHooks]:
+    return [each for each in snapshot.hooks if isinstance(each, CauseHooks)]

@@ -1,10 +1,10 @@
 """A cluster's objects at one moment, and how much of the cluster they are."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property
+from typing import Protocol
 
-from gpurepro.causes.hooks import CauseHooks
 from gpurepro.causes.nodes.fleet import Fleet
 from gpurepro.causes.records import Explanation, Subject
 from gpurepro.causes.selectors import NAMESPACE_NAME, labels_of
@@ -22,12 +22,19 @@ MessageReader = Callable[[str], Explanation | None]
 STALE_SECONDS = 1200
 
 
+class Hooks(Protocol):
+    """As much of a component's hooks as it takes to sort objects into families."""
+
+    @property
+    def stand_ins(self) -> tuple[Kind, ...]: ...
+
+
 class Snapshot(Memo):
     def __init__(
         self,
         graph: Graph,
         kinds: KnownKinds,
-        hooks: Mapping[str, CauseHooks],
+        hooks: Iterable[Hooks],
         *,
         read_message: MessageReader = lambda _: None,
         events: Iterable[Event] = (),
@@ -40,7 +47,7 @@ class Snapshot(Memo):
         """
         self.graph = graph
         self.kinds = kinds
-        self.hooks = hooks
+        self.hooks = tuple(hooks)
         self.read_message = read_message
         self._events = tuple(events)
         self._listed = listed

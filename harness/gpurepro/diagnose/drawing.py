@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from gpurepro.causes.amounts import ONE, is_device, shown
-from gpurepro.causes.hooks import Gauge
+from gpurepro.causes.hooks import Gauge, hooks_of
 from gpurepro.causes.nodes.fleet import CORDON, Fleet, is_lost, taints_of
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.wording import counted, listed
@@ -29,7 +29,7 @@ class Bar:
 
 def queue_bars(snapshot: Snapshot) -> list[Bar]:
     """Of devices, and of whatever else is short. Queues where something waits come first."""
-    gauges = [each for hooks in snapshot.hooks.values() if hooks.gauges for each in hooks.gauges(snapshot)]
+    gauges = [each for hooks in hooks_of(snapshot) if hooks.gauges for each in hooks.gauges(snapshot)]
     with_devices = {each.of for each in gauges if is_device(each.resource)}
 
     def matters(each: Gauge) -> bool:
