@@ -59,6 +59,12 @@ def test_no_room_on_the_nodes_is_a_race_or_the_changes_own_doing(facts, listed):
     assert keys(run("scale-up", RUNS, crowded), run("scale-up", RUNS, RUNS), **facts) == listed
 
 
+@pytest.mark.parametrize(("facts", "listed"), [({}, ["regressed"]), ({"changes_manifests": True}, ["actions"])])
+def test_a_quota_that_the_change_lowers_may_leave_no_room_to_grow(facts, listed):
+    refused = {WEB: replace(view(WEB), needs=2, may_need=2)}
+    assert keys(run("scale-up", RUNS, refused), run("scale-up", RUNS, RUNS), **facts) == listed
+
+
 def test_work_that_no_longer_preempts_is_harm_even_where_the_change_uses_room():
     away = {WEB: replace(view(WEB, None), uid=""), OTHER: queued(OTHER, admitted=True)}
     waits, preempts = (

@@ -10,7 +10,7 @@ from gpurepro.text import printable
 
 _REMINDER_SECONDS = 20
 _DOWNLOAD_REMINDER_SECONDS = 5
-_LONGEST_SILENCE_SECONDS = 7
+_LONGEST_SILENCE_SECONDS = 5
 
 _said = threading.Event()
 

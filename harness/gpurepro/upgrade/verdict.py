@@ -67,7 +67,8 @@ def _findings(history: History) -> Iterator[Finding]:
     yield from history.noted
     for before, after in itertools.pairwise(history.moments):
         yield from workloads.effects(before, after)
-        yield from objects.effects(before, after)
+        # That a cluster with a failed controller does not come to rest is no news.
+        yield from (each for each in objects.effects(before, after) if each.acceptable or not history.failure)
     if history.drills:
         yield from drills.effects(history.drills, history.moments[0])
     if history.drains:

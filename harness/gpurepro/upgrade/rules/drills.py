@@ -6,7 +6,7 @@ from functools import partial
 
 from gpurepro import experiment
 from gpurepro.experiment import Harm, History, Outcome, Setback, Violation, violations, worse
-from gpurepro.experiment.history import PLACED, Round
+from gpurepro.experiment.history import PLACED, PodState, Round, WorkloadView
 from gpurepro.model.operations import Fit, Step
 from gpurepro.upgrade.findings import Finding, Listed, no_answer
 from gpurepro.upgrade.history import Drills, Moment
@@ -71,12 +71,20 @@ def _standing(found: Violation, today: list[Violation], control: History) -> Lis
 
 def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: bool) -> Listed | None:
     """None for a race: two clusters pack their nodes differently, and may admit different work first."""
-    if setback.kind is not Harm.WAITING or not setback.for_room or _preempts(control, setback):
+    if setback.kind is not Harm.WAITING or _preempts(control, setback):
         return Listed.REGRESSED
-    own = [step for step in setback.steps if step.target == setback.object]
-    if drills.adds_demand or (drills.changes_manifests and any(step.operation in _ASKING_FOR_MORE for step in own)):
+    asks_for_more = any(step.target == setback.object and step.operation in _ASKING_FOR_MORE for step in setback.steps)
+    if drills.changes_manifests and asks_for_more:
         return Listed.NO_ROOM
-    return Listed.REGRESSED if began_alike and _is_held_by_its_queue(drills.subject.history, setback) else None
+    views = _views_of(drills.subject.history, setback)
+    # Where affinity or a topology places it, the sums cannot tell whether there is room.
+    fits = {pod.fit for view in views for pod in view.pods if pod.state is PodState.PENDING}
+    queued = {entry.fit for view in views for entry in view.waiting_entries}
+    if not (setback.for_room or Fit.UNKNOWN in fits):
+        return Listed.REGRESSED
+    if drills.adds_demand:
+        return Listed.NO_ROOM
+    return Listed.REGRESSED if began_alike and Fit.NO_ROOM in queued else None
 
 
 def _preempts(control: History, setback: Setback) -> bool:
@@ -92,14 +100,10 @@ def _preempts(control: History, setback: Setback) -> bool:
     )
 
 
-def _is_held_by_its_queue(subject: History, setback: Setback) -> bool:
-    return any(
-        entry.fit is Fit.NO_ROOM
-        for moment in _moments_after(subject, setback.steps)
-        for key, view in moment.snapshot.workloads.items()
-        if setback.object in (key, view.copy_of)
-        for entry in view.waiting_entries
-    )
+def _views_of(subject: History, setback: Setback) -> list[WorkloadView]:
+    """Of the workload and of its copy."""
+    views = (each for moment in _moments_after(subject, setback.steps) for each in moment.snapshot.workloads.items())
+    return [view for key, view in views if setback.object in (key, view.copy_of)]
 
 
 def _moments_after(history: History, steps: tuple[Step, ...]) -> list[experiment.history.Moment]:
