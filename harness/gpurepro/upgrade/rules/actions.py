@@ -30,7 +30,7 @@ def _budgets(history: History) -> Iterator[Action]:
 def _backup(rollback: Rollback | None) -> Iterator[Action]:
     if rollback and rollback.outcome == "fails":
         yield Action(
-            what="Save the custom resources, since applying FROM again does not undo this change",
+            what="Plan the way back, since applying FROM again is not enough, and save the custom resources first",
             reason=rollback.reason,
             command='kubectl get "$(kubectl get crd -o name | cut -d/ -f2 | paste -sd, -)" -A -o yaml > backup.yaml',
         )
