@@ -59,10 +59,18 @@ def test_no_room_on_the_nodes_is_a_race_or_the_changes_own_doing(facts, listed):
     assert keys(run("scale-up", RUNS, crowded), run("scale-up", RUNS, RUNS), **facts) == listed
 
 
-@pytest.mark.parametrize(("facts", "listed"), [({}, ["regressed"]), ({"changes_manifests": True}, ["actions"])])
-def test_a_quota_that_the_change_lowers_may_leave_no_room_to_grow(facts, listed):
+@pytest.mark.parametrize(
+    ("facts", "listed"), [({"changes_manifests": True}, ["regressed"]), ({"tightens_namespaces": True}, ["actions"])]
+)
+def test_a_pod_that_is_never_made_lacks_room_only_under_a_resource_quota(facts, listed):
     refused = {WEB: replace(view(WEB), needs=2, may_need=2)}
     assert keys(run("scale-up", RUNS, refused), run("scale-up", RUNS, RUNS), **facts) == listed
+
+
+def test_a_fault_that_the_control_has_only_after_other_steps_is_not_excused():
+    control = run("delete-pod", RUNS, RUNS)
+    control.history.rounds.append(run("fail-pod", RUNS, GATED).history.rounds[-1])
+    assert "untested" in keys(run("delete-pod", RUNS, GATED), control)
 
 
 def test_work_that_no_longer_preempts_is_harm_even_where_the_change_uses_room():

@@ -151,6 +151,7 @@ class Drills(BaseModel):
     """What a rehearsal calls a workload, where the drills call it otherwise."""
     changes_manifests: bool = False
     adds_demand: bool = False
+    tightens_namespaces: bool = False
 
 
 class WayBack(BaseModel):
@@ -182,6 +183,7 @@ class History(BaseModel):
     """Workloads that ask for no pods in TO. Their fresh copies ask for some."""
     way_back: WayBack | None = None
     no_way_back: str = ""
+    nothing_to_drill: bool = False
     nothing_to_undo: bool = False
     modelled: list[str] = []
     edits: list[str] = []

@@ -12,7 +12,7 @@ from gpurepro.backends.nodes import DEFAULT_POOLS
 from gpurepro.causes.amounts import pod_requests, times
 from gpurepro.model import Graph, Kind
 from gpurepro.model.fields import mapping
-from gpurepro.model.kinds import NAMESPACE
+from gpurepro.model.kinds import NAMESPACE, RESOURCE_QUOTA
 from gpurepro.objects import Obj, merged, name_of
 from gpurepro.replay import OwnManifests, load_manifests
 from gpurepro.replay.loading import identity, pod_sets_of
@@ -56,6 +56,12 @@ class Plan:
     def adds_demand(self) -> bool:
         before, after = map(_demand, self.change.graphs)
         return bool(after - before)
+
+    @property
+    def tightens_namespaces(self) -> bool:
+        """It sets a ResourceQuota anew, or asks for more under one."""
+        before, after = (each.of_kind(RESOURCE_QUOTA) for each in self.change.graphs)
+        return any(self.adds_demand or quota not in before for quota in after)
 
 
 def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan:

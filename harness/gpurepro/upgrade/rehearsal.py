@@ -72,6 +72,7 @@ def _steps(stage: Stage, plan: Plan, parts: Parts, control: Control, folder: Res
     cluster, history, change, first = stage.cluster, stage.history, plan.change, plan.stacks[0]
     history.no_way_back = why_no_way_back(first, plan.stacks[-1])
     as_deployed, exercises = dict(stage.held), drills_for(stage, change) if parts.drills else []
+    history.nothing_to_drill = parts.drills and not exercises
     on_control = exercises and control.submit(lambda live: drill(live.cluster, live.deployed.applied, exercises))
     settings, objects = settings_of(cluster), Graph(cluster.census().objects)
     save_evidence(cluster, folder, f"{EVIDENCE}/before")
@@ -97,6 +98,7 @@ def _steps(stage: Stage, plan: Plan, parts: Parts, control: Control, folder: Res
             names={str(key_of(obj)): label(obj) for obj in stage.workloads if str(key_of(obj)) != label(obj)},
             changes_manifests=bool(change),
             adds_demand=plan.adds_demand,
+            tightens_namespaces=plan.tightens_namespaces,
         )
         history.drills.control = _from_control(stage, on_control.result)
     if parts.drains:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gpurepro.results import Acceptance
-from gpurepro.results.rehearsal import Concern, DrillFinding, Event, Harm, Verdict, WorkloadStory
+from gpurepro.results.rehearsal import DRILLS, Concern, DrillFinding, Event, Harm, Verdict, WorkloadStory
 from gpurepro.text import count
 from gpurepro.upgrade.accepting import Accepting
 from gpurepro.upgrade.findings import Finding, Listed
@@ -77,6 +77,8 @@ def _findings(history: History) -> Iterator[Finding]:
 
 
 def _not_reached(history: History, *, has_way_back: bool) -> Iterator[Concern]:
+    if history.nothing_to_drill:
+        yield Concern(what=DRILLS, reason="no workload lives through the change")
     if history.failure and not history.fresh:
         yield Concern(what="all that follows the upgrade", reason="it failed")
     if history.way_back and not has_way_back:

@@ -7,6 +7,7 @@ from functools import partial
 from gpurepro import experiment
 from gpurepro.experiment import Harm, History, Outcome, Setback, Violation, violations, worse
 from gpurepro.experiment.history import PLACED, PodState, Round, WorkloadView
+from gpurepro.experiment.rules import violations_at
 from gpurepro.model.operations import Fit, Step
 from gpurepro.upgrade.findings import Finding, Listed, no_answer
 from gpurepro.upgrade.history import Drills, Moment
@@ -48,20 +49,23 @@ def _finding(drills: Drills, key: str, steps: Sequence[Step], seen: str, listed:
     reason = f"after {', '.join(done)}: {seen}" if done else seen
     finding = partial(Finding, what=drills.names.get(key, key), step=STEP, rule=rule, operations=done)
     return finding(
-        listed=listed, reason=f"{reason}; the control gave no answer" if listed is Listed.UNTESTED else reason
+        listed=listed,
+        reason=f"{reason}; the control neither shows that nor rules it out" if listed is Listed.UNTESTED else reason,
     )
 
 
 def _standing(found: Violation, today: list[Violation], control: History) -> Listed:
-    if any(
-        (each.rule, each.aspect) == (found.rule, found.aspect)
-        and (each.object == found.object or (each.shape and each.shape == found.shape))
-        for each in today
-    ):
-        return Listed.EXISTING
+    def is_alike(each: Violation) -> bool:
+        same = each.object == found.object or (bool(each.shape) and each.shape == found.shape)
+        return same and (each.rule, each.aspect) == (found.rule, found.aspect)
+
+    twin = _round_with(control, found.steps)
+    if any(map(is_alike, today)):
+        # If the control breaks it only after other steps, this may be the same race or another fault.
+        there = violations_at(twin, _index_of(twin, found.steps)) if twin and not found.is_early else today
+        return Listed.EXISTING if any(map(is_alike, there)) else Listed.UNTESTED
     if found.is_early and not any(moment.early for moment in _moments_after(control, found.steps)):
         return Listed.WARNINGS  # under load, the control was looked at only after the timer
-    twin = _round_with(control, found.steps)
     skipped = twin and any(
         act.step.target == found.object and act.step in found.steps and act.outcome is Outcome.SKIPPED
         for act in twin.acts_until(len(twin.moments))
@@ -74,12 +78,13 @@ def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: 
     if setback.kind is not Harm.WAITING or _preempts(control, setback):
         return Listed.REGRESSED
     asks_for_more = any(step.target == setback.object and step.operation in _ASKING_FOR_MORE for step in setback.steps)
-    if drills.changes_manifests and asks_for_more:
-        return Listed.NO_ROOM
     views = _views_of(drills.subject.history, setback)
     # Where affinity or a topology places it, the sums cannot tell whether there is room.
     fits = {pod.fit for view in views for pod in view.pods if pod.state is PodState.PENDING}
     queued = {entry.fit for view in views for entry in view.waiting_entries}
+    # A ResourceQuota leaves nothing waiting: the pod is never made.
+    if asks_for_more and (drills.tightens_namespaces or (drills.changes_manifests and (fits or queued))):
+        return Listed.NO_ROOM
     if not (setback.for_room or Fit.UNKNOWN in fits):
         return Listed.REGRESSED
     if drills.adds_demand:
