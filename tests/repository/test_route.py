@@ -185,3 +185,15 @@ def test_arguments_that_name_no_route_are_refused():
     for paths, revisions in (((), None), ((Path("a"),), None), ((Path("a"), Path("b")), "main")):
         with pytest.raises(BadInput, match=r"at least two|takes no other"):
             route(*paths, git=revisions)
+
+
+def test_git_takes_what_runs_today_apart_from_what_is_to_run(history):
+    stops = route(history / "prod", git="main", froms=["kubernetes=1.33"], sets=["kubernetes=1.34"])
+    assert versions(stops, "kubernetes") == ["1.33", "1.34"]
+
+
+def test_a_folders_own_stack_file_is_used_and_is_no_part_of_it(history):
+    commit(history, {"prod/stack.yaml": "platform: .\naddons: {lws: 0.7.0}\n"})
+    write(history, {"prod/stack.yaml": "platform: .\naddons: {lws: 0.10.0}\n"})
+    stops = route(history / "prod", git="HEAD")
+    assert (versions(stops), stops[1].untested, stops[1].unread) == (["0.7.0", "0.10.0"], (), ())

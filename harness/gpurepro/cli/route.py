@@ -28,7 +28,7 @@ def route_of(
     variables: Sequence[str],
 ) -> list[Stop]:
     changes, today = parse_settings(sets, addon_names()), parse_settings(froms, addon_names(), "--from")
-    versions = {key: value for key, value in (changes | today).items() if "." not in key}
+    versions = {key: value for key, value in (today | changes).items() if "." not in key}
     loader = Loader(artifacts, parse_variables(variables), versions)
     if revisions is not None:
         if kubeconfig or len(paths) > 1:

@@ -76,6 +76,7 @@ class Loader:
         tree = tree or git.working_tree(folder)
         if not folder.is_relative_to(tree.root):
             raise BadInput(f"{name}: its platform is outside the repository")
+        tree = replace(tree, ignored=tree.ignored | {each.resolve() for each in _named_by(file, given)})
         data = layered(given.data, *as_stack_data(changes))
         reader = Reader(tree, self.artifacts, _scratch(), {**given.variables, **self.variables}, data, self.defaults)
         own = objects_in(map(Path, given.data.get("manifests", ())), self.artifacts)
@@ -117,6 +118,14 @@ def _stack_file_of(path: Path) -> Path | None:
         if captured or any(line.startswith(b"platform:") for line in file.read_bytes().splitlines()):
             return file
     return None
+
+
+def _named_by(file: Path | None, given: PlatformFile) -> Iterator[Path]:
+    """The stack file and its own files, which may lie in the platform's folder and are no part of it."""
+    yield from [file] if file else []
+    yield from map(Path, given.data.get("manifests", ()))
+    for spec in mapping(given.data, "addons").values():
+        yield from (Path(spec[key]) for key in ("configFile", "manifests") if key in spec)
 
 
 def _completed(platform: Platform, given: Obj) -> Obj:
