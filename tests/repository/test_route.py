@@ -10,6 +10,7 @@ from gpurepro.artifacts import Artifacts
 from gpurepro.cli.route import route_of
 from gpurepro.errors import BadInput
 from gpurepro.repository.loading import Loader, objects_in
+from gpurepro.repository.samples import with_sample_work
 from gpurepro.repository.saving import save_stack
 from gpurepro.runner.request import Target
 from platforms import commit, git, helm_release, job, managing, manifest, platform, queued_job, queues, write
@@ -197,3 +198,14 @@ def test_a_folders_own_stack_file_is_used_and_is_no_part_of_it(history):
     write(history, {"prod/stack.yaml": "platform: .\naddons: {lws: 0.10.0}\n"})
     stops = route(history / "prod", git="HEAD")
     assert (versions(stops), stops[1].untested, stops[1].unread) == (["0.7.0", "0.10.0"], (), ())
+
+
+def test_samples_are_where_narrowed_webhooks_see_them_and_none_is_a_bare_pod(tmp_path):
+    hook = {"name": "mjob.kb.io", "namespaceSelector": {"matchLabels": {"queued": "here"}}}
+    patch = manifest("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "any", webhooks=[hook])
+    files = platform("helm-charts", "kueue", "0.17.0", queues()[1:3], managing("pod"))
+    files["prod/kustomization.yaml"]["patches"] = [{"target": {"kind": patch["kind"]}, "patch": yaml.safe_dump(patch)}]
+    [loaded] = with_sample_work([Loader(Artifacts()).load(write(tmp_path, files) / "prod", {})], Artifacts())
+    namespace, _, sample = objects_in(loaded.stack.manifests[-1:], Artifacts())
+    assert (namespace["metadata"]["labels"], sample["kind"]) == ({"queued": "here"}, "Deployment")
+    assert "kueue.x-k8s.io/queue-name" in sample["spec"]["template"]["metadata"]["labels"]

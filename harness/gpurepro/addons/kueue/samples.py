@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from gpurepro.addons.kueue.builders import QUEUE_LABEL
 from gpurepro.addons.kueue.component import ADDON, CLUSTER_QUEUE, FLAVOR, GROUP, LOCAL_QUEUE
+from gpurepro.addons.registry import installer_of
 from gpurepro.artifacts import Artifacts
 from gpurepro.install.gates import configured
 from gpurepro.model import Graph, Kind, KnownKinds, WorkloadType
 from gpurepro.model.builders import GPU
 from gpurepro.model.fields import items, mapping, quantity, word
-from gpurepro.model.kinds import JOB, NAMESPACE, group_kind_of
+from gpurepro.model.kinds import DEPLOYMENT, JOB, NAMESPACE, group_kind_of
 from gpurepro.objects import Obj, dig, name_of, namespace_of
-from gpurepro.stack import Stack
+from gpurepro.stack import AddonSpec, Stack
 from gpurepro.versions import Version
 
 _SAMPLE = "gpurepro-sample"
@@ -34,8 +35,9 @@ def sample_work(
             each for each in _of_kind(objects, LOCAL_QUEUE) if word(each, "spec", "clusterQueue") == name_of(queue)
         ]
         if not local:
-            managed = configured(stack.addons[ADDON.name], artifacts, "managedJobsNamespaceSelector")
-            labels = _labels_for(managed) | _labels_for(dig(queue, "spec", "namespaceSelector"))
+            labels = _managed_labels(stack.addons[ADDON.name], artifacts) | _labels_for(
+                dig(queue, "spec", "namespaceSelector")
+            )
             namespace = labels.pop(_NAME_LABEL, f"{_SAMPLE}-{index}")
             if not any(name_of(each) == namespace for each in _of_kind([*objects, *made], NAMESPACE)):
                 made.append(NAMESPACE.new(namespace, None, labels))
@@ -50,11 +52,24 @@ def sample_work(
     return [*made, *work]
 
 
+def _managed_labels(spec: AddonSpec, artifacts: Artifacts) -> dict[str, str]:
+    """What a namespace needs for Kueue to see its work: by its settings, and by webhooks that the user has narrowed."""
+    patched = spec.manifests or (spec.helm and spec.helm.patches)
+    rendered = installer_of(ADDON.name).rendered(spec, artifacts) if patched else []
+    selectors = [hook.get("namespaceSelector") for obj in rendered for hook in items(obj, "webhooks")]
+    selectors.append(configured(spec, artifacts, "managedJobsNamespaceSelector"))
+    return {key: value for each in selectors for key, value in _labels_for(each).items()}
+
+
 def _managed_types(stack: Stack, kinds: KnownKinds, artifacts: Artifacts) -> list[WorkloadType]:
     """Where the settings name none, a Job and one kind of each add-on."""
-    named = configured(stack.addons[ADDON.name], artifacts, "integrations", "frameworks")
+    spec = stack.addons[ADDON.name]
+    own = spec.model_copy(update={"manifests": None}) if spec.helm else spec  # a rendering has the chart's defaults too
+    named = configured(own, artifacts, "integrations", "frameworks")
     if isinstance(named, list):
         wanted = {str(each).rpartition("/")[2] for each in named}
+        # A drain would end a bare pod for good, and that is no harm to a user who has none.
+        wanted = wanted - {"pod"} | ({"deployment"} if "pod" in wanted else set())
         return [each for each in kinds.workloads if each.kind.kind.lower() in wanted]
     return [
         each
@@ -75,6 +90,8 @@ def _sample(known: WorkloadType, suffix: str, local: Obj, queue: Obj, flavors: d
     ]
     taints = {word(taint, "key") for flavor in used for taint in items(flavor, "spec", "nodeTaints")}
     for pods in known.pod_sets(workload, Graph([workload])):
+        if known.kind == DEPLOYMENT:  # so that the integration of pods alone will do
+            pods.template["metadata"]["labels"][QUEUE_LABEL] = name_of(local)
         for container in items(pods.spec, "containers") if pods.path is not None else ():
             wants_gpu = GPU in str(container.get("resources"))
             container["resources"] = {"limits": dict(_requests(queue, wants_gpu))}
