@@ -7,6 +7,7 @@ import yaml
 
 from gpurepro.artifacts import Artifacts
 from gpurepro.errors import BadInput
+from gpurepro.install.helm import chart_definitions
 from gpurepro.repository.loading import objects_in
 from platforms import (
     FORMS,
@@ -19,6 +20,7 @@ from platforms import (
     job,
     manifest,
     platform,
+    write,
 )
 
 TEMPLATE = {"job.yaml": yaml.safe_dump(job()).replace("name: train", "name: {{ .Values.name }}")}
@@ -198,3 +200,9 @@ def test_a_kustomization_that_does_not_render_names_its_own_files(read):
     with pytest.raises(BadInput, match=r"^k: the kustomization does not render") as refusal:
         read({"k/kustomization.yaml": {"resources": ["a.yaml", "b.yaml"]}, "k/a.yaml": job(), "k/b.yaml": job()})
     assert "gpurepro-repository" not in str(refusal.value)
+
+
+def test_each_file_of_a_charts_crds_is_read_and_no_template(tmp_path):
+    crds = {name: manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", name) for name in "abc"}
+    files = chart("c", {"crds/c.yaml": crds["c"]}) | {"c/crds/a.yaml": crds["a"], "c/crds/b.yaml": crds["b"]}
+    assert chart_definitions(Artifacts(), write(tmp_path, files) / "c") == [crds["a"], crds["b"]]
