@@ -209,3 +209,15 @@ def test_samples_are_where_narrowed_webhooks_see_them_and_none_is_a_bare_pod(tmp
     namespace, _, sample = objects_in(loaded.stack.manifests[-1:], Artifacts())
     assert (namespace["metadata"]["labels"], sample["kind"]) == ({"queued": "here"}, "Deployment")
     assert "kueue.x-k8s.io/queue-name" in sample["spec"]["template"]["metadata"]["labels"]
+
+
+@pytest.mark.parametrize(("left", "gone"), [([manifest("v1", "Namespace", "team")], "workload"), ([], "manifest")])
+def test_removing_the_last_workload_is_untested(history, left, gone):
+    write(history, {"apps/work.yaml": left})
+    assert [each.what for each in route(history / "prod", git="HEAD")[1].untested] == [f"the removal of every {gone}"]
+
+
+def test_moving_a_wide_range_is_untested_whatever_fills_it_in(history):
+    write(commit(history, at(">=0.7.0 <0.9.0")), at(">=0.8.0 <0.11.0"))
+    [concern] = route(history / "prod", git="HEAD", sets=["lws=0.7.0"])[1].untested
+    assert concern.what == "the version of lws in infra/release.yaml"

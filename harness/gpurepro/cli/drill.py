@@ -78,6 +78,7 @@ def drill(
 
 def _named(paths: Sequence[Path], request: Request, variables: Sequence[str]) -> list["Named"]:
     from gpurepro.drill.command import Named
+    from gpurepro.repository.changes import with_untested_changes
     from gpurepro.repository.loading import Loader
     from gpurepro.repository.rendering import Weight
     from gpurepro.repository.samples import with_sample_work
@@ -88,6 +89,7 @@ def _named(paths: Sequence[Path], request: Request, variables: Sequence[str]) ->
     once = {path: loader.load(path, {}) for path in dict.fromkeys(paths)}
     names = [str(path) + " (again)" * (path in paths[:index]) for index, path in enumerate(paths)]
     loaded = with_sample_work([once[path] for path in paths], artifacts)
+    loaded[-1] = with_untested_changes(loaded[0], loaded[-1])
     named = []
     for name, each in zip(names, loaded, strict=True):
         unread = [it for it in each.platform.unread if it.weight is not Weight.UNTESTED]

@@ -8,6 +8,7 @@ from gpurepro.addons.registry import addon_names
 from gpurepro.artifacts import Artifacts
 from gpurepro.errors import BadInput
 from gpurepro.repository import git
+from gpurepro.repository.changes import untested_changes
 from gpurepro.repository.loading import Loaded, Loader, scratch_folder
 from gpurepro.repository.rendering import Weight
 from gpurepro.repository.samples import with_sample_work
@@ -98,12 +99,7 @@ def _stop(loaded: Loaded, first: Loaded, *, is_last: bool) -> Stop:
             stop, origin=stop.origin.model_copy(update=known), file=None if loaded.is_changed else loaded.file
         )
     unread = [each for each in platform.unread if each.weight is not Weight.UNTESTED]
-    changed = []
-    if is_last and loaded.is_from_folder and first.is_from_folder:
-        sides = [
-            {each for each in side.platform.unread if each.weight is Weight.IF_CHANGED} for side in (first, loaded)
-        ]
-        changed = sorted({each.what: each.reason for each in sides[0] ^ sides[1]}.items())
+    changed = untested_changes(first, loaded) if is_last else []
     return Stop(
         loaded.stack,
         Origin(
@@ -113,6 +109,6 @@ def _stop(loaded: Loaded, first: Loaded, *, is_last: bool) -> Stop:
             modified=loaded.is_modified,
             notes=platform.notes,
         ),
-        untested=tuple(Concern(what=what, reason=f"the change touches it, but {reason}") for what, reason in changed),
+        untested=tuple(Concern(what=each.what, reason=each.reason) for each in changed),
         unread=tuple(Concern(what=each.what, reason=each.reason) for each in unread),
     )

@@ -43,7 +43,11 @@ class Release:
 
 def published_chart(reader: Reader, chart: str, version: str, address: str, release: Release) -> Rendering:
     if addon := releases.addon_of_chart(chart):
-        return _addon_chart(reader, addon, releases.version_in(version), release)
+        rendering = _addon_chart(reader, addon, stated := releases.version_in(version), release)
+        if version and not stated:
+            what = f"the version of {addon} in {release.file}"
+            rendering.add(not_read(what, "it names no one release", Weight.IF_CHANGED, version))
+        return rendering
     reason = f"its chart is at {shown_address(address) or 'a source that is not in the folder'}, and was not fetched"
     return not_read(
         f"chart {chart} of {release.file}", reason, weight_of_project(chart), [address, version, release.values]
