@@ -105,3 +105,42 @@ def test_workloads_that_wait_for_different_nodes_of_a_large_fleet_are_told_apart
         )
     found = causes_in(as_live(dump))
     assert len(grouped([found["room", "on-0"], found["room", "on-61"]])) == 2
+
+
+@pytest.mark.parametrize(
+    ("namespace", "workload", "left_out", "cause"),
+    [
+        ("volumes", "tied", ("PersistentVolumeClaim", "tied"), Cause.VOLUME),
+        ("volumes", "unbound", ("PersistentVolumeClaim", "unbound"), Cause.VOLUME),
+        ("devices", "second", ("DeviceClass", "gpu.nvidia.com"), Cause.DEVICE_CLAIM),
+    ],
+)
+def test_a_message_of_the_same_cause_does_not_confirm_that_what_was_left_out_is_absent(
+    namespace, workload, left_out, cause
+):
+    found = causes_in(part(namespace, without=[left_out]))[namespace, workload]
+    assert (found.cause, found.confidence) == (cause, Confidence.LIKELY)
+    assert "does not exist" not in found.summary
+
+
+def test_a_queue_that_lacks_a_topology_does_not_confirm_that_its_flavor_is_absent():
+    queue = next(
+        each for each in saved().objects if (each.kind, each.name) == ("ClusterQueue", "queue-settings-topology")
+    )
+    flavor = queue.obj["spec"]["resourceGroups"][0]["flavors"][0]["name"]
+    found = causes_in(part("queue-settings", without=[("ResourceFlavor", flavor)]))["queue-settings", "topology"]
+    assert found.cause is Cause.QUEUE_INACTIVE
+    assert f"{flavor}, which does not exist" not in found.summary
+
+
+@pytest.mark.parametrize("workload", [("volumes", "absent"), ("devices", "classless"), ("queue-settings", "flavor")])
+def test_a_message_that_names_what_is_absent_confirms_it(workload):
+    found = causes_in(part(workload[0]))[workload]
+    assert found.confidence is Confidence.CERTAIN
+    assert "which does not exist" in found.summary
+
+
+def test_a_group_with_a_pod_left_out_is_not_surely_short_of_pods():
+    pods = [each.name for each in saved().objects if each.kind == "Pod" and each.name.startswith("crowded")]
+    found = [causes_in(part("gangs", without=[("Pod", name)]))["gangs", "crowded"] for name in pods]
+    assert [each.confidence for each in found] == [Confidence.LIKELY] * 3

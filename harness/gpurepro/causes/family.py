@@ -83,6 +83,7 @@ class Family:
         ask: str = "",
         where: Subject | None = None,
         shared: str = "",
+        missing: str = "",
     ) -> Explanation:
         """A fact with no text is left out, and so is a fix that is None."""
         return Explanation(
@@ -97,6 +98,7 @@ class Family:
             ask=ask,
             where=where,
             shared=shared,
+            missing=frozenset(filter(None, [missing])),
         )
 
     def _is_short(self, workload: Obj) -> bool:

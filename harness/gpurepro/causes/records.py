@@ -98,6 +98,8 @@ class Explanation:
     """The object that holds it: a queue, a quota, a claim, a node."""
     shared: str = ""
     """Without a `where`, what it has in common with others that wait for the same, such as a set of nodes."""
+    missing: frozenset[str] = frozenset()
+    """The names of the objects that it takes to be absent, if the cause can hold without that. Never shown."""
     seen_on: Subject | None = None
     """The object that a fragment is about, which may be the workload's pod."""
     stuck_behind: Subject | None = None

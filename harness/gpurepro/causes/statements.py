@@ -15,6 +15,11 @@ from gpurepro.objects import Obj, condition, name_of
 
 _BAD_IF_TRUE = ("Fail", "Error", "Unschedulable")
 _NOT_FOUND = re.compile(r'\b([A-Z]\w*)[\w.-]* "([\w.-]+)" not found$')
+_ABSENT = re.compile(
+    r"""(?<![\w.-])([\w.-]{1,253})"? (?:not found|does(?: not|n't) exist)"""
+    r"""|(?:missing \w{1,63}\(s\):|there is no \w{1,63}) (\[[^]]{0,2000}|\S{1,2000})"""
+)
+_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 _OF_ONE_OBJECT = (Cause.MISSING_REFERENCE, Cause.QUEUE_MISSING, Cause.NAMESPACE_QUOTA)
 
 
@@ -30,7 +35,8 @@ def said(family: Family, obj: Obj, text: str, source: str) -> Explanation | None
         return None
     evidence = family.snapshot.cite(obj, f"{source}: {words}" if (words := " ".join(read.evidence[:1])) else source)
     confidence = min(read.confidence, Confidence.LIKELY)
-    return replace(read, subject=family.subject, confidence=confidence, evidence=(evidence,))
+    missing = frozenset(name for each in _ABSENT.findall(text) for name in _NAME.findall(" ".join(each)))
+    return replace(read, subject=family.subject, confidence=confidence, evidence=(evidence,), missing=missing)
 
 
 def complaints(family: Family, obj: Obj, *, ended_by: Collection[str] = ()) -> Iterator[Explanation]:
@@ -63,6 +69,7 @@ def weighed(found: Explanation | None, told: Explanation | None, alike: Collecti
     """Sums that are sure stand. Others rise a step where the program agrees, and give way where it does not.
 
     A program has one message for the causes in `alike`, so it can neither confirm one of them nor deny it.
+    It confirms that an object is absent only by saying so of that object.
     """
     if not found or not told:
         return found or told
@@ -71,6 +78,7 @@ def weighed(found: Explanation | None, told: Explanation | None, alike: Collecti
     if (
         found.cause is told.cause
         and found.cause not in alike
+        and (found.confidence is Confidence.CERTAIN or found.missing <= told.missing)
         and (found.cause not in _OF_ONE_OBJECT or may_be_one(found.where, told.where))
     ):
         confidence = Confidence(min(found.confidence + 1, Confidence.CERTAIN))

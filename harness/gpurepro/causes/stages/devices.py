@@ -127,6 +127,7 @@ def _lacking(family: Family, holder: Obj, kind: Kind, name: str) -> Iterator[Exp
             fixes=[Fix(f"create the {kind.kind} {name}, or name one that exists")],
             ask=_ASK,
             where=Subject(kind.kind, namespace, name),
+            missing=name,
         )
 
 

@@ -29,7 +29,7 @@ def unscheduled(family: Family, pod: Obj, count: int) -> Explanation | None:
     told = told or (next(complaints(family, group), None) if group else None)
     was_tried = bool(told or condition(pod, "PodScheduled"))
     if (short := gangs.too_few(family, pod)) and short.confidence > Confidence.POSSIBLE:
-        return weighed(short, told if told and told.cause is short.cause else None)
+        return weighed(short, told if told and told.cause is short.cause else None, alike=(short.cause,))
     if not was_tried and (ignored := gangs.missing_group(family, pod) or controllers.no_scheduler(family, pod)):
         return ignored
     claims = [*volumes.unusable_claims(family, pod), *devices.unusable_claims(family, pod)]

@@ -32,6 +32,7 @@ def unusable_claims(family: Family, pod: Obj) -> Iterator[Explanation]:
                 fixes=[Fix(f"create the PersistentVolumeClaim {name}", (Create(new),))],
                 ask=_ASK,
                 where=where,
+                missing=name,
             )
         elif is_deleting(claim) or word(claim, "status", "phase") == "Lost":
             state = "is being deleted" if is_deleting(claim) else "has lost its volume"

@@ -174,6 +174,7 @@ def _names_missing(family: Family, queue: Obj, kind: Kind, name: str, spec: Obj 
         evidence=[family.snapshot.cite(queue, f"needs the {kind.kind} {name}")],
         fixes=[Fix(f"create the {kind.kind} {name}", changes), without_checks(queue) if spec is None else None],
         ask=listing(kind),
+        missing=name,
     )
 
 
