@@ -214,7 +214,7 @@ def test_what_is_no_history_is_bad_input(text):
 
 def test_only_an_error_that_is_logged_again_and_again_counts():
     def log(times, name):
-        line = 'E0101 10:00:{:02}.000001 1 c.go:1] "Reconciler error" object="batch/{}" id="{:08x}-0000-0000-0000-000000000000"\n'
+        line = 'E0101 10:00:{:02}.01 1 c.go:1] "Failed" object="batch/{}" id="{:08x}-0000-0000-0000-000000000000"\n'
         return "".join(line.format(second, name, second) for second in range(times))
 
     errors = ErrorLog([TRAIN, SWEEP])
