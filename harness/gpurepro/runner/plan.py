@@ -42,7 +42,8 @@ class Plan:
 class Planner:
     def __init__(self, scenario: type[Scenario], target: Target, backend: type[Backend], artifacts: Artifacts) -> None:
         self._scenario, self._target, self._backend, self._artifacts = scenario, target, backend, artifacts
-        self._components = [KUBERNETES, *scenario.addon_names()]
+        required = [each.component for addon in scenario.needed_addons() for each in addon.requires]
+        self._components = list(dict.fromkeys([KUBERNETES, *scenario.addon_names(), *required]))
         self._user_stack = target.user_stack()
         self._settings = {key: value for key, value in target.settings.items() if component_of(key) in self._components}
         self._fixed = set(self._components) if self._user_stack else set(self._components) & self._settings.keys()

@@ -10,6 +10,7 @@ from gpurepro.addons.kuberay.builders import RAY_JOB, ray_cluster, ray_job, ray_
 from gpurepro.addons.kuberay.component import ADDON
 from gpurepro.backends.base import SCRIPT_ADDRESS, Capability
 from gpurepro.install.base import Canary, ClusterAccess
+from gpurepro.install.canaries import canary_namespace
 from gpurepro.install.controller import Controller
 from gpurepro.install.edits import Edits
 from gpurepro.install.layout import Layout, flag_values
@@ -61,7 +62,7 @@ class KubeRay(Controller):
     def canary(self, cluster: ClusterAccess, name: str) -> Canary:
         """One of each kind, suspended. Each has a controller and a watch of its own, which gives it a status."""
         watched = ["", *flag_values(self.container(cluster), "watch-namespace")][-1]
-        namespace, suspended = watched.partition(",")[0] or "kube-system", {"suspend": True}
+        namespace, suspended = canary_namespace(cluster, watched.partition(",")[0]), {"suspend": True}
         canaries = [
             merged(ray_cluster(f"{name}-rc", namespace=namespace), {"spec": suspended}),
             merged(ray_job(f"{name}-rj", namespace=namespace), {"spec": suspended}),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gpurepro.addons.training_operator.builders import FRAMEWORKS, PYTORCH, Framework, training_job
 from gpurepro.addons.training_operator.component import ADDON, RELEASE_IMAGES
 from gpurepro.install.base import Canary, ClusterAccess
-from gpurepro.install.canaries import suspended_canary
+from gpurepro.install.canaries import canary_namespace, suspended_canary
 from gpurepro.install.controller import Controller
 from gpurepro.install.layout import Layout, flag_values, variable
 from gpurepro.install.project import Project
@@ -32,8 +32,9 @@ class TrainingOperator(Controller):
         """Each kind has a controller and a watch of its own."""
         container = self.container(cluster)
         watched = [variable(container, "KUBEFLOW_NAMESPACE"), *flag_values(container, "namespace")][-1]
+        namespace = canary_namespace(cluster, watched)
         jobs = [
-            training_job(each, f"{name}-{each.container}", namespace=watched or "kube-system")
+            training_job(each, f"{name}-{each.container}", namespace=namespace)
             for each in self._frameworks(cluster, container)
         ]
         for job in jobs:
