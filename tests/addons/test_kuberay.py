@@ -165,3 +165,19 @@ def test_only_a_service_that_never_waited_gets_its_suspended_cluster_made_again(
         live = Graph([service, merged(CLUSTER, {"spec": {"suspend": True}})])
         hooks.play_absent_controllers(SimpleNamespace(delete=deleted.append), live)
     assert len(deleted) == remade
+
+
+def test_a_head_that_was_absent_is_looked_for_again():
+    answers = dashboard.PromptAnswers(patience=0)
+    assert answers.to("job", lambda: None) is None
+    assert answers.to("job", lambda: threading.Event().wait(0.01) or "RUNNING") == "RUNNING"
+
+
+@pytest.mark.parametrize(("workers", "ready", "nudges"), [(2, False, 3), (1, False, 0), (2, True, 0)])
+def test_a_service_that_lags_its_running_cluster_is_nudged_a_few_times(workers, ready, nudges):
+    hooks, patched = KubeRayReplay(), []
+    service = with_status(SERVICE, Ready=ready, pendingServiceStatus={"rayClusterName": "ray"})
+    live = Graph([service, with_status(CLUSTER, HeadPodReady=True, readyWorkerReplicas=workers)])
+    for _ in range(5):
+        hooks.play_absent_controllers(SimpleNamespace(patch=lambda _, changes: patched.append(str(changes))), live)
+    assert len(set(patched)) == len(patched) == nudges

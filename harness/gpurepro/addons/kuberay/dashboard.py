@@ -91,7 +91,7 @@ class PromptAnswers:
             return reply
 
         try:
-            return self._threads.submit(remembered).result(self._patience if question in self._last else None)
+            return self._threads.submit(remembered).result(self._patience if self._last.get(question) else None)
         except (OSError, http.client.HTTPException):  # a TimeoutError is one
             return self._last.get(question)
 
