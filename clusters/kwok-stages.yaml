@@ -80,6 +80,33 @@ spec:
         state: {terminated: {exitCode: 0, reason: Completed, finishedAt: {{ Now | Quote }} } }
       {{ end }}
 ---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pod-fails
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - {key: '.metadata.annotations["gpurepro.io/lost"]', operator: DoesNotExist}
+      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - {key: .status.phase, operator: In, values: [Running]}
+      - {key: '.metadata.annotations["gpurepro.io/fail"]', operator: Exists}
+  next:
+    statusTemplate: |
+      phase: Failed
+      conditions:
+      - {type: ContainersReady, status: "False", reason: PodFailed}
+      - {type: Ready, status: "False", reason: PodFailed}
+      containerStatuses:
+      {{ range .spec.containers }}
+      - name: {{ .name | Quote }}
+        image: {{ .image | Quote }}
+        ready: false
+        restartCount: 0
+        state: {terminated: {exitCode: 1, reason: Error, finishedAt: {{ Now | Quote }} } }
+      {{ end }}
+---
 # A kubelet gives a deleted pod a final phase before it lets go of it, and the Job controller waits for that.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage

@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 
 from gpurepro.addons import kueue
-from gpurepro.addons.kueue.signs.objects import WAITING, WORKLOAD, flavors_of
+from gpurepro.addons.kueue.signs.objects import CLUSTER_QUEUE, WAITING, WORKLOAD, flavors_of
 from gpurepro.model.fields import word
-from gpurepro.objects import is_true
 from gpurepro.scenario import Observation, Scenario, pages, remedy, running
 from gpurepro.signs import Basis, Case, Hit, sign
-from gpurepro.signs.error_messages import About, error_messages
+from gpurepro.signs.error_messages import error_messages
 from gpurepro.signs.fields import cite
 
 
@@ -53,7 +52,7 @@ class MissingFlavor(Scenario):
     @staticmethod
     def flavor_not_found(case: Case) -> Iterator[Hit]:
         """The ClusterQueue says so, or is inactive and names a flavor that is not listed."""
-        for each in error_messages(case, _NO_FLAVOR, _CLUSTER_QUEUE):
+        for each in error_messages(case, _NO_FLAVOR, CLUSTER_QUEUE):
             yield each.hit(subject=WAITING)
         existing = {row.name for row in case.dump.rows("ResourceFlavor")}
         existing |= {each.name for each in case.dump.of_kind("ResourceFlavor")}
@@ -69,7 +68,6 @@ class MissingFlavor(Scenario):
                 yield Hit(Basis.TOLD, (fact, inactive.excerpt), WAITING)
 
 
-_CLUSTER_QUEUE = About("ClusterQueue", lambda found: is_true(found.obj, "Active"), lambda row: False)
 _NO_FLAVOR = r"FlavorNotFound|references missing ResourceFlavor|[Ss]ome resourceFlavors are not found"
 _FLAVOR_ABSENT = (
     r"flavors?\b[^.]{0,60}(?:(?:\bnot|n't|\bnever) (?:list|exist|there|found|created|applied)|is missing"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpurepro.addons import kueue
+from gpurepro.addons import kueue, training_operator
 from gpurepro.model.builders import pod_template
 from gpurepro.scenario import (
     deployment,
@@ -95,6 +95,18 @@ def test_a_prevention_that_only_removes_work_fails():
     struck = failing_judge(**arranged, trigger=lambda self: (self.touch(), self.relapse(after=0))).struck
     second = judge_of(**arranged, trigger=Failure.touch, act=lambda self: self.cluster.delete(SERVING))
     assert "only deleted or stopped Deployment default/serving" in second.prevent(PREVENTION, struck).text
+
+
+def test_a_workload_that_its_queue_suspends_by_a_nested_field_still_asks_for_pods():
+    cluster, training = SimulatedCluster(kueue="0.19.1"), training_operator.pytorch_job("training")
+    cluster.define(training_operator.PYTORCH.kind)
+    cluster.define(kind := kueue.builders.kind_of(cluster, "Workload"))
+
+    def enqueue(cluster):
+        owner = cluster.set_field(training, "spec.runPolicy.suspend", True)["metadata"]
+        cluster.api.store(kind.new("queued") | {"metadata": {"name": "queued", "ownerReferences": [owner]}})
+
+    assert not after_remedy([training], enqueue, cluster=cluster).failing
 
 
 @pytest.mark.parametrize("active", [True, False])

@@ -11,6 +11,7 @@ from gpurepro.versions import Version
 POOL_LABEL = "gpurepro.io/pool"
 KWOK_ANNOTATION = ("kwok.x-k8s.io/node", "fake")
 FINISH_ANNOTATION = "gpurepro.io/finish"
+FAIL_ANNOTATION = "gpurepro.io/fail"
 LOST_ANNOTATION = "gpurepro.io/lost"
 """kwok leaves alone a node or a pod that has it."""
 DEFAULT_POOLS = (NodePool(name="cpu"), NodePool(name="a100", count=2, gpu="A100"))

@@ -1,14 +1,18 @@
 """Checks that need no add-on. Workloads are named as their builder was, and are in the default namespace."""
 
 import re
+from http import HTTPStatus
 from typing import Protocol
 
 from gpurepro.backends.base import Backend
 from gpurepro.cluster.history import Mark
 from gpurepro.cluster.names import Names, sought_name
-from gpurepro.kube.api import Api
+from gpurepro.kube.api import Api, ApiError
+from gpurepro.kube.evictions import evictable
 from gpurepro.kube.status import condition_state, is_running, pod_state
 from gpurepro.kube.waiting import COMPONENT, OBJECT, WORKLOAD, Observation, absent, occurred, seen
+from gpurepro.model.fields import items
+from gpurepro.model.kinds import NODE, POD
 from gpurepro.objects import Obj, condition, describe, dig, is_deleting, name_of, uid_of
 
 
@@ -43,6 +47,44 @@ def pending(cluster: Observed, name: str, because: str, *, pods: int = 1) -> Obs
     stuck = [pod for pod in found if not dig(pod, "spec", "nodeName") and re.search(because, pod_state(pod))]
     text = pod_state((stuck or found)[0]) if found else f"{name} has no pod"
     return Observation(len(stuck) >= pods, text).unless_found(found, WORKLOAD, name)
+
+
+def gated(cluster: Observed, name: str, gate: str, *, pods: int = 1) -> Observation:
+    """That many of its pods are kept from the scheduler by a gate whose name ends so."""
+    found = [pod for pod in cluster.pods(name) if not is_deleting(pod)]
+    held = [pod for pod in found if any(each["name"].endswith(gate) for each in items(pod, "spec", "schedulingGates"))]
+    text = f"{len(held)} of {name}'s {len(found)} pods have the gate {gate}"
+    return Observation(len(held) >= pods, text).unless_found(found, WORKLOAD, name)
+
+
+def terminating(cluster: Observed, name: str) -> Observation:
+    """It has pods, and every one is being deleted."""
+    found = cluster.pods(name)
+    text = "; ".join(map(pod_state, found[:2])) or f"{name} has no pod"
+    return Observation(bool(found) and all(map(is_deleting, found)), text).unless_found(found, WORKLOAD, name)
+
+
+def blocks_drain(cluster: Observed, name: str) -> Observation:
+    """One of its pods is on a cordoned node, and the Eviction API would refuse to remove it now."""
+    cordoned = {name_of(node) for node in cluster.api.list(NODE, fields="spec.unschedulable=true")}
+    found = cluster.pods(name)
+    for pod in (pod for pod in found if dig(pod, "spec", "nodeName") in cordoned and not is_deleting(pod)):
+        try:
+            cluster.api.evict(pod, dry_run=True)
+        except ApiError as error:
+            if error.status != HTTPStatus.TOO_MANY_REQUESTS:
+                raise
+            return seen(f"pod {name_of(pod)} stays on {pod['spec']['nodeName']}: {error}")
+    return absent(f"no pod of {name} is held on a cordoned node").unless_found(found, WORKLOAD, name)
+
+
+def drained(cluster: Observed, node: str) -> Observation:
+    """It is cordoned, and has no pod that a drain would evict."""
+    left = evictable(cluster.api.list(POD, fields=f"spec.nodeName={node}"), node)
+    is_cordoned = bool(dig(cluster.api.get(NODE, node), "spec", "unschedulable"))
+    return Observation(
+        is_cordoned and not left, f"{node} is {'' if is_cordoned else 'not '}cordoned, with {len(left)} pods"
+    )
 
 
 def failed(cluster: Observed, name: str, because: str, *, pods: int = 1) -> Observation:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from gpurepro.addons.registry import components, installer_of, installers
 from gpurepro.artifacts import Artifacts
 from gpurepro.backends.base import Backend
-from gpurepro.backends.nodes import FINISH_ANNOTATION
+from gpurepro.backends.nodes import FAIL_ANNOTATION, FINISH_ANNOTATION
 from gpurepro.cluster import checks
 from gpurepro.cluster.canaries import canary_name, catching_up, kubernetes_canary, reconciling
 from gpurepro.cluster.census import Census, CensusTaker
@@ -148,6 +148,11 @@ class Cluster(NodeControls):
         for each in self.pods(name):
             self.api.patch(each, {"metadata": {"annotations": {FINISH_ANNOTATION: "true"}}})
 
+    def fail(self, *pods: Obj) -> None:
+        """Lets these pods on kwok nodes fail, with the exit code 1."""
+        for each in pods:
+            self.api.patch(each, {"metadata": {"annotations": {FAIL_ANNOTATION: "true"}}})
+
     def pods(self, name: str) -> list[Obj]:
         return self.api.list(POD, "default", labels=f"app={name}")
 
@@ -179,6 +184,19 @@ class Cluster(NodeControls):
         if stack != before:
             self._census_taker = CensusTaker()  # what is stored may now be read with other defaults
 
+    def restart(self, addon: Component) -> None:
+        """Deletes its controller's pods, and returns once the new ones are at work."""
+        self.delete(*installer_of(addon.name).pods(self))
+        self.await_addon(addon)
+
+    def begin_upgrade_to(self, stack: Stack) -> None:
+        """Applies each add-on that differs, and waits for none: for an upgrade whose new controller may exit."""
+        self.cleanup.enter_context(self.backend.containers_may_exit())
+        before, self.stack = self.stack, stack
+        for addon in self.addons:
+            if stack.addons[addon.name] != before.addons[addon.name]:
+                addon.upgrade(self)
+
     def await_addon(self, addon: Component | Installer) -> None:
         addon = installer_of(addon.name)
         self.wait_for(functools.partial(addon.ready, self), f"{addon.name} to be ready", START_SECONDS)
@@ -193,6 +211,11 @@ class Cluster(NodeControls):
         """Returns once the controllers have caught up with all that was done so far."""
         with self.canaries() as reconciled:
             self.wait_for(reconciled, "the controllers to catch up")
+
+    def await_rest(self) -> None:
+        """Returns once they have also done all that they will."""
+        with self.rest() as at_rest:
+            self.wait_for(at_rest, "the cluster to come to rest", START_SECONDS)
 
     def await_next_second(self) -> None:
         """Kubernetes keeps times in whole seconds, so things done within one have no order."""

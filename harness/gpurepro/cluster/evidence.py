@@ -25,6 +25,9 @@ _KINDS = (
     kinds.DAEMON_SET,
     kinds.ENDPOINT_SLICE,
     kinds.CONFIG_MAP,
+    kinds.DISRUPTION_BUDGET,
+    kinds.DEVICE_CLASS,
+    kinds.RESOURCE_CLAIM_TEMPLATE,
 )
 _LOG_CHARACTERS = 256 << 10
 # They tie objects together, and a secret such as `2026` must not be sought in them.

@@ -1,12 +1,13 @@
 """What can be done to a cluster's nodes: the kwok fleet, and the one with a real kubelet."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from gpurepro.backends.base import Backend, DevicePlugin
 from gpurepro.backends.nodes import LOST_ANNOTATION, POOL_LABEL
 from gpurepro.cluster.canaries import canary_name
 from gpurepro.cluster.fleet import create_nodes
 from gpurepro.kube.api import Api
+from gpurepro.kube.evictions import cordon, evict, evictable
 from gpurepro.kube.status import is_running, pod_state
 from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observation
 from gpurepro.model.builders import REAL_NODE_LABEL, pod
@@ -43,21 +44,27 @@ class NodeControls:
 
         self.wait_for(schedulable, "the kwok nodes to be Ready", START_SECONDS)
 
-    def lose_node(self, name: str) -> None:
+    def drain(self, name: str) -> None:
+        """One round of `kubectl drain`: cordons the node, and evicts each pod that its disruption budget lets go."""
+        cordon(self.api, NODE.new(name))
+        for each in evictable(self.api.list(POD, fields=f"spec.nodeName={name}"), name):
+            evict(self.api, each)
+
+    def lose_node(self, name: str, *, seconds_ago: int = 0) -> None:
         """The kwok node falls silent: its pods neither stop nor go. Returns once Kubernetes has tainted it.
 
         What the node controller writes when its grace period ends is written here, without the wait.
         """
         silent = {"metadata": {"annotations": {LOST_ANNOTATION: "true"}}}
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        since = (datetime.now(UTC) - timedelta(seconds=seconds_ago)).strftime("%Y-%m-%dT%H:%M:%SZ")
         for each in self.api.list(POD, fields=f"spec.nodeName={name}"):
-            self._set_ready(self.api.patch(each, silent), {"status": "False", "lastTransitionTime": now})
+            self._set_ready(self.api.patch(each, silent), {"status": "False", "lastTransitionTime": since})
         unknown = {
             "status": "Unknown",
             "reason": "NodeStatusUnknown",
             "message": "Kubelet stopped posting node status.",
         }
-        self._set_ready(self.api.patch(NODE.new(name), silent), unknown | {"lastTransitionTime": now})
+        self._set_ready(self.api.patch(NODE.new(name), silent), unknown | {"lastTransitionTime": since})
 
         def tainted() -> Observation:
             taints = items(self.api.get(NODE, name), "spec", "taints")

@@ -88,11 +88,12 @@ class Api(Connection):
         self.request("delete", self._path_of(pod), query={"gracePeriodSeconds": "0"})
         self.writes.append(Write(pod, is_deletion=True))
 
-    def evict(self, pod: Obj) -> None:
+    def evict(self, pod: Obj, *, dry_run: bool = False) -> None:
         """A disruption budget refuses with 429."""
         eviction = Kind("policy/v1", "Eviction").new(name_of(pod), namespace_of(pod))
-        self.request("post", f"{self._path_of(pod)}/eviction", eviction)
-        self.writes.append(Write(pod, is_deletion=True))
+        self.request("post", f"{self._path_of(pod)}/eviction", eviction, query={"dryRun": "All" if dry_run else ""})
+        if not dry_run:
+            self.writes.append(Write(pod, is_deletion=True))
 
     def logs(self, pod: Obj, container: str = "") -> str:
         return self.request("get", f"{self._path_of(pod)}/log", query={"container": container})

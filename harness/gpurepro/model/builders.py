@@ -3,10 +3,20 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict, Unpack
 
-from gpurepro.model.kinds import DEPLOYMENT, JOB, POD, POD_GROUP, STATEFUL_SET, Kind
-from gpurepro.objects import Obj
+from gpurepro.model.kinds import (
+    DEPLOYMENT,
+    DISRUPTION_BUDGET,
+    JOB,
+    POD,
+    POD_GROUP,
+    RESOURCE_CLAIM_TEMPLATE,
+    STATEFUL_SET,
+    Kind,
+)
+from gpurepro.objects import Obj, merged
 
 GPU = "nvidia.com/gpu"
+GPU_CLASS = "gpu.nvidia.com"
 GPU_TOLERATION = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
 IMAGE = "registry.example/trainer:1"
 EXIT_VARIABLE = "PLACEHOLDER_EXIT_CODE"
@@ -14,6 +24,7 @@ EXIT_VARIABLE = "PLACEHOLDER_EXIT_CODE"
 
 REAL_NODE_LABEL = {"gpurepro.io/real-node": "true"}
 REAL_NODE_TAINT = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
+_UNREACHABLE: Obj = {"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute"}
 
 
 class PodOptions(TypedDict, total=False):
@@ -31,11 +42,16 @@ class PodOptions(TypedDict, total=False):
     """The name of a PodGroup."""
     scheduler: str
     pod_labels: Mapping[str, str]
+    pod_annotations: Mapping[str, str]
+    claim: str
+    """The name of a ResourceClaimTemplate."""
+    unreachable_seconds: int
+    """How long its pods stay on a node that is lost, in place of 300."""
 
 
 def pod_template(name: str, **options: Unpack[PodOptions]) -> Obj:
     amounts = {**({GPU: options["gpus"]} if options.get("gpus") else {}), **options.get("resources", {})}
-    container = {"name": "main", "image": options.get("image", IMAGE), "resources": {"limits": amounts}}
+    container: Obj = {"name": "main", "image": options.get("image", IMAGE), "resources": {"limits": amounts}}
     spec: dict[str, Any] = {
         "containers": [container],
         "tolerations": [GPU_TOLERATION] if options.get("tolerate_gpus", True) else [],
@@ -49,7 +65,16 @@ def pod_template(name: str, **options: Unpack[PodOptions]) -> Obj:
         spec["schedulingGroup"] = {"podGroupName": options["gang"]}
     if "scheduler" in options:
         spec["schedulerName"] = options["scheduler"]
-    return {"metadata": {"labels": {"app": name, **options.get("pod_labels", {})}}, "spec": spec}
+    if "claim" in options:
+        spec["resourceClaims"] = [{"name": "gpu", "resourceClaimTemplateName": options["claim"]}]
+        container["resources"]["claims"] = [{"name": "gpu"}]
+    if "unreachable_seconds" in options:
+        spec["tolerations"] = [
+            *spec["tolerations"],
+            _UNREACHABLE | {"tolerationSeconds": options["unreachable_seconds"]},
+        ]
+    annotations = {"annotations": dict(options["pod_annotations"])} if "pod_annotations" in options else {}
+    return {"metadata": {"labels": {"app": name, **options.get("pod_labels", {})}, **annotations}, "spec": spec}
 
 
 def place_on_real_node(pod_spec: Obj) -> None:
@@ -59,7 +84,7 @@ def place_on_real_node(pod_spec: Obj) -> None:
 
 def pod(name: str, *, app: str = "", namespace: str = "default", **options: Unpack[PodOptions]) -> Obj:
     template = pod_template(app or name, **options)
-    return POD.new(name, namespace, template["metadata"]["labels"], spec=template["spec"])
+    return merged(POD.new(name, namespace), template)
 
 
 def job(
@@ -68,11 +93,15 @@ def job(
     namespace: str = "default",
     labels: Mapping[str, str] = {},
     restart_policy: str = "Never",
+    pods: int = 1,
+    spec: Mapping[str, Any] = {},
     **options: Unpack[PodOptions],
 ) -> Obj:
+    """Several `pods` run at once, each with an index. `spec` has further fields, such as `backoffLimit`."""
     template = pod_template(name, **options)
     template["spec"]["restartPolicy"] = restart_policy
-    return JOB.new(name, namespace, dict(labels), spec={"template": template})
+    indexed = {"parallelism": pods, "completions": pods, "completionMode": "Indexed"} if pods > 1 else {}
+    return JOB.new(name, namespace, dict(labels), spec={"template": template, **indexed, **spec})
 
 
 def deployment(name: str, *, replicas: int = 1, namespace: str = "default", **options: Unpack[PodOptions]) -> Obj:
@@ -91,6 +120,19 @@ def pod_limit(count: int) -> Obj:
     """Caps the pods that ask for no CPU or memory, failed ones included."""
     spec = {"hard": {"count/pods": str(count)}, "scopes": ["BestEffort"]}
     return Kind("v1", "ResourceQuota").new("pod-limit", "default", spec=spec)
+
+
+def disruption_budget(name: str, **limit: int | str) -> Obj:
+    """For the pods of the workload of that name, such as `minAvailable=2`."""
+    return DISRUPTION_BUDGET.new(name, "default", spec={"selector": {"matchLabels": {"app": name}}, **limit})
+
+
+def gpu_claim(name: str, *, gpus: int = 1, where: str = "", same: str = "") -> Obj:
+    """A ResourceClaimTemplate. `where` is a CEL selector, and `same` an attribute that the GPUs must share."""
+    selectors = [{"cel": {"expression": where}}] if where else []
+    request = {"name": "gpu", "exactly": {"deviceClassName": GPU_CLASS, "count": gpus, "selectors": selectors}}
+    devices = {"requests": [request], "constraints": [{"matchAttribute": f"{GPU_CLASS}/{same}"}] if same else []}
+    return RESOURCE_CLAIM_TEMPLATE.new(name, "default", spec={"spec": {"devices": devices}})
 
 
 def pod_group(name: str, *, min_count: int) -> Obj:

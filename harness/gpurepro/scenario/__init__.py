@@ -3,8 +3,11 @@
 from gpurepro.backends.base import Capability
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.checks import (
+    blocks_drain,
+    drained,
     event,
     failed,
+    gated,
     has_condition,
     has_field,
     logged,
@@ -13,9 +16,10 @@ from gpurepro.cluster.checks import (
     rejected,
     replaced,
     running,
+    terminating,
 )
 from gpurepro.kube.waiting import Check, Observation, absent, occurred, seen
-from gpurepro.model.builders import GPU, deployment, job, pod, pod_group, pod_limit
+from gpurepro.model.builders import GPU, deployment, disruption_budget, gpu_claim, job, pod, pod_group, pod_limit
 from gpurepro.scenario import gangs, pages
 from gpurepro.scenario.declaration import Affected, Scenario, UpgradeFrom
 from gpurepro.scenario.pages import Page
@@ -35,10 +39,15 @@ __all__ = [
     "Taint",
     "UpgradeFrom",
     "absent",
+    "blocks_drain",
     "deployment",
+    "disruption_budget",
+    "drained",
     "event",
     "failed",
     "gangs",
+    "gated",
+    "gpu_claim",
     "has_condition",
     "has_field",
     "job",
@@ -56,5 +65,6 @@ __all__ = [
     "replaced",
     "running",
     "seen",
+    "terminating",
     "wrong_remedy",
 ]

@@ -14,6 +14,10 @@ def github(repository: str, number: int) -> Page:
     return Page(f"{repository}#{number}", f"https://github.com/{repository}/issues/{number}")
 
 
+def kueue_docs(title: str, path: str) -> Page:
+    return Page(f"Kueue: {title}", f"https://kueue.sigs.k8s.io/docs/{path}")
+
+
 ALAUDA_KUEUE = Page("Alauda AI: Troubleshooting common problems with Kueue")
 HUAWEI_VGPU = Page("Huawei Cloud CCE FAQ: pods that fail under even scheduling on virtual GPUs")
 LWS_TROUBLESHOOTING = Page("LeaderWorkerSet: Troubleshooting", "https://lws.sigs.k8s.io/docs/troubleshooting/")

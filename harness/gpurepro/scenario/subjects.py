@@ -71,23 +71,25 @@ class Subjects:
                 continue
             pods = graph.pods(obj)
             if any(pod_specs(spec)):
-                asks = _pods_in(spec | {"suspend": False} if uid in queued else spec)
+                asks = _pods_in(spec, is_queued=uid in queued)
                 workloads[describe(obj)] = _Workload(_runs(obj, pods), asks)
             elif pods:
                 workloads[describe(obj)] = _Workload(_runs(obj, pods), len(pods))
         return workloads
 
 
-def _pods_in(value: Any) -> int:
-    """Every kind switches a template off in one of three words."""
+def _pods_in(value: Any, *, is_queued: bool) -> int:
+    """Every kind switches a template off in one of three words. One that its queue suspended still asks."""
     if isinstance(value, list):
-        return sum(map(_pods_in, value))
-    if not isinstance(value, dict) or value.get("suspend") is True or dig(value, "runPolicy", "suspend") is True:
+        return sum(_pods_in(each, is_queued=is_queued) for each in value)
+    if not isinstance(value, dict):
+        return 0
+    if not is_queued and True in (value.get("suspend"), dig(value, "runPolicy", "suspend")):
         return 0
     if isinstance(value.get("containers"), list):
         return 1
     count = next((value[key] for key in ("replicas", "parallelism") if isinstance(value.get(key), int)), 1)
-    return int(count * sum(map(_pods_in, value.values())))
+    return int(count * _pods_in(list(value.values()), is_queued=is_queued))
 
 
 def _runs(workload: Obj, pods: list[Obj]) -> bool:

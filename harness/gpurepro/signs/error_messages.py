@@ -48,6 +48,7 @@ UNSCHEDULED_POD = About(
     lambda row: row["STATUS"] != "Pending",
     ("Scheduled",),
 )
+FAILED_POD = About("Pod", lambda found: phase(found) not in ("", "Failed"), lambda row: row["STATUS"] == "Running")
 STATEFUL_SET = About(
     "StatefulSet",
     lambda found: number(found.obj, "status", "replicas") >= max(1, number(found.obj, "spec", "replicas")),
@@ -73,6 +74,11 @@ class ErrorMessage:
     def excerpt(self) -> Excerpt:
         return self.quote(self.match)
 
+    @property
+    def subject(self) -> str:
+        """Of a hit on the object that says it."""
+        return describe(self.found.obj) if self.found and uid_of(self.found.obj) else ""
+
     def hit(self, *more: Excerpt, subject: str = "", explains: bool = False) -> Hit:
         return Hit(self.basis, (self.excerpt, *more), subject, explains, self.found)
 
@@ -82,6 +88,15 @@ def error_text(pattern: str, *, logged: str) -> Sign:
 
     def look(case: Case) -> Iterator[Hit]:
         return (each.hit() for each in error_messages(case, pattern))
+
+    return Sign(look, (logged,))
+
+
+def status_text(pattern: str, *, logged: str, about: About) -> Sign:
+    """A message that only this failure gives, and that lasts as long as the trouble of the object that it is about."""
+
+    def look(case: Case) -> Iterator[Hit]:
+        return (each.hit(subject=each.subject, explains=True) for each in error_messages(case, pattern, about))
 
     return Sign(look, (logged,))
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from gpurepro.dump import Excerpt, Found
+from gpurepro.objects import describe
 from gpurepro.signs.case import Case
+from gpurepro.signs.fields import cite
 
 
 class Basis(IntEnum):
@@ -31,6 +33,11 @@ class Hit:
     """It names the cause behind what a more general sign sees."""
     about: Found | None = None
     """The object that is in trouble. If its workload turns out to have another cause, the hit is set aside."""
+
+
+def shown(found: Found, fact: str, *more: Excerpt) -> Hit:
+    """The objects show the cause of this one's trouble, which a more general sign may see too."""
+    return Hit(Basis.SHOWN, (cite(found, fact), *more), describe(found.obj), explains=True)
 
 
 Look = Callable[[Case], Iterable[Hit]]

@@ -1,15 +1,19 @@
 """Kueue: its install, builders and checks."""
 
+from gpurepro.addons.kueue import provisioning
 from gpurepro.addons.kueue.builders import (
     PRIORITY_LABEL,
     QUEUE_LABEL,
     cluster_queue,
+    cohort,
     create_queue,
     flavor,
+    group_pod,
     job,
     local_queue,
     pod,
     priority_class,
+    queued,
 )
 from gpurepro.addons.kueue.checks import (
     admitted,
@@ -23,31 +27,46 @@ from gpurepro.addons.kueue.checks import (
     submit_in_order,
     unmanaged,
     v1beta1_patch,
+    workload_for,
     workload_of,
+    workload_says,
 )
 from gpurepro.addons.kueue.component import ADDON
 from gpurepro.addons.kueue.install import (
     all_namespaces_but,
+    controller_exits,
     controller_pods,
     fair_sharing,
     pods_ready_timeout,
+    rolled_out,
     transformation,
     unless_configured,
 )
+from gpurepro.addons.kueue.racks import FEW_RACKS, ONE_RACK, create_topology, topology, topology_flavor
+from gpurepro.addons.kueue.settings import GPU_CLAIMS_COUNTED, OLD_DRA_GATE, before_release, unless_own_configuration
 
 __all__ = [
     "ADDON",
+    "FEW_RACKS",
+    "GPU_CLAIMS_COUNTED",
+    "OLD_DRA_GATE",
+    "ONE_RACK",
     "PRIORITY_LABEL",
     "QUEUE_LABEL",
     "admitted",
     "all_namespaces_but",
+    "before_release",
     "charged",
     "cluster_queue",
+    "cohort",
+    "controller_exits",
     "controller_pods",
     "counts_admitted",
     "create_queue",
+    "create_topology",
     "fair_sharing",
     "flavor",
+    "group_pod",
     "has_priority",
     "held",
     "inactive",
@@ -58,10 +77,18 @@ __all__ = [
     "pod",
     "pods_ready_timeout",
     "priority_class",
+    "provisioning",
+    "queued",
+    "rolled_out",
     "submit_in_order",
+    "topology",
+    "topology_flavor",
     "transformation",
     "unless_configured",
+    "unless_own_configuration",
     "unmanaged",
     "v1beta1_patch",
+    "workload_for",
     "workload_of",
+    "workload_says",
 ]

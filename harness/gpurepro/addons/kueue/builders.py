@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
+from gpurepro.addons.kueue.component import GROUP
 from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.status import condition_state
 from gpurepro.kube.waiting import Observation
@@ -91,11 +92,35 @@ def job(
     queue: str = QUEUE,
     priority: str = "",
     restart_policy: str = "Never",
+    pods: int = 1,
+    spec: Mapping[str, Any] = {},
     **options: Unpack[PodOptions],
 ) -> Obj:
     labels = {QUEUE_LABEL: queue} | ({PRIORITY_LABEL: priority} if priority else {})
-    return workloads.job(name, labels=labels, restart_policy=restart_policy, **options)
+    return workloads.job(name, labels=labels, restart_policy=restart_policy, pods=pods, spec=spec, **options)
 
 
 def pod(name: str, *, queue: str = QUEUE, **options: Unpack[PodOptions]) -> Obj:
-    return merged(workloads.pod(name, **options), {"metadata": {"labels": {QUEUE_LABEL: queue}}})
+    return queued(workloads.pod(name, **options), queue)
+
+
+def queued(workload: Obj, queue: str = QUEUE) -> Obj:
+    """A workload of any kind, sent to a LocalQueue."""
+    return merged(workload, {"metadata": {"labels": {QUEUE_LABEL: queue}}})
+
+
+def group_pod(group: str, number: int, *, size: int, fast: bool = False, **options: Unpack[PodOptions]) -> Obj:
+    """One of `size` pods that Kueue admits together. With `fast`, it does so on seeing the first."""
+    annotations = {f"{GROUP}/pod-group-total-count": str(size)}
+    annotations |= {f"{GROUP}/pod-group-fast-admission": "true"} if fast else {}
+    metadata = {"labels": {f"{GROUP}/pod-group-name": group}, "annotations": annotations}
+    member = workloads.pod(f"{group}-{number}", app=group, **options)
+    return queued(merged(member, {"metadata": metadata, "spec": {"restartPolicy": "Never"}}))
+
+
+def cohort(cluster: ClusterAccess, name: str, *, parent: str = "", gpus: int = 0) -> Obj:
+    """`gpus` is quota of its own, which the queues in its tree may borrow."""
+    groups = cluster_queue(cluster, gpus=gpus)["spec"]["resourceGroups"] if gpus else []
+    return kind_of(cluster, "Cohort").new(
+        name, spec={"resourceGroups": groups} | ({"parentName": parent} if parent else {})
+    )

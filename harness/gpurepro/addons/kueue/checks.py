@@ -9,8 +9,8 @@ from gpurepro.addons.kueue.builders import QUEUE, api_version, kind_of
 from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.status import condition_state
-from gpurepro.kube.waiting import Observation, absent
-from gpurepro.model.kinds import JOB
+from gpurepro.kube.waiting import WORKLOAD, Observation, absent
+from gpurepro.model.kinds import JOB, Kind
 from gpurepro.objects import Obj, condition, describe, dig, is_true, name_of, uid_of
 
 _A_LABEL = {"metadata": {"labels": {"team": "research"}}}
@@ -56,6 +56,24 @@ def admitted(cluster: ClusterAccess, job: str) -> Observation:
     if is_true(workload, "Admitted"):
         return Observation(True, f"{describe(workload)} is admitted")
     return absent(condition_state(workload, "QuotaReserved"))
+
+
+def workload_says(cluster: ClusterAccess, name: str, kind: str, status: str, because: str = "") -> Observation:
+    """A condition of the Workload of anything that has this name now: a workload of any kind, or a group of pods."""
+    if not (workload := workload_for(cluster, name)):
+        return absent(f"{name} has no Workload").unless_found(None, WORKLOAD, name)
+    text = condition_state(workload, kind)
+    return Observation(condition(workload, kind).get("status") == status and bool(re.search(because, text)), text)
+
+
+def workload_for(cluster: ClusterAccess, name: str) -> Obj | None:
+    def is_its(workload: Obj) -> bool:
+        owner = dig(workload, "metadata", "ownerReferences", 0, default={})
+        return name_of(workload) == name or (
+            owner.get("name") == name and uid_of(cluster.api.find(Kind.of(owner), name) or {}) == owner["uid"]
+        )
+
+    return next(filter(is_its, cluster.api.list(kind_of(cluster, "Workload"), "default")), None)
 
 
 def unmanaged(cluster: ClusterAccess, job: str) -> Observation:

@@ -1,5 +1,6 @@
 """Where Kueue comes from, how it is known to work, and its configuration across releases."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
@@ -12,12 +13,12 @@ from gpurepro.install.controller import Controller
 from gpurepro.install.gates import feature_gates
 from gpurepro.install.layout import Layout
 from gpurepro.install.project import Project
-from gpurepro.kube.status import condition_state
+from gpurepro.kube.status import condition_state, is_running, restarts
 from gpurepro.kube.timers import Timer, seconds_of
-from gpurepro.kube.waiting import Observation
+from gpurepro.kube.waiting import Observation, absent, seen
 from gpurepro.model.builders import pod_template
 from gpurepro.model.kinds import Kind
-from gpurepro.objects import Obj, describe, dig, is_true, namespace_of, uid_of
+from gpurepro.objects import Obj, describe, dig, is_true, name_of, namespace_of, uid_of
 from gpurepro.stack import Stack
 from gpurepro.text import read_text
 
@@ -86,6 +87,20 @@ INSTALLER = Kueue(ADDON)
 
 def controller_pods(cluster: ClusterAccess) -> list[Obj]:
     return INSTALLER.pods(cluster)
+
+
+def rolled_out(cluster: ClusterAccess) -> Observation:
+    return INSTALLER.ready(cluster)
+
+
+def controller_exits(cluster: ClusterAccess, because: str) -> Observation:
+    """One of its pods has been restarted, is not ready, and has logged a line that matches."""
+    for pod in INSTALLER.pods(cluster):
+        if restarts(pod) and not is_running(pod):
+            log = "".join(text for name, text in cluster.backend.logs().items() if name_of(pod) in name)
+            if line := re.search(rf".{{0,80}}{because}.{{0,80}}", log):
+                return seen(f"pod {name_of(pod)} keeps exiting: {line[0]}")
+    return absent("no pod of Kueue's exits with that error")
 
 
 def pods_ready_timeout(timeout: str) -> Callable[[Stack], Obj]:

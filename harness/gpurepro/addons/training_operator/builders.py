@@ -40,18 +40,31 @@ FRAMEWORKS = (
 
 
 def training_job(
-    framework: Framework, name: str, *, workers: int = 1, namespace: str = "default", **options: Unpack[PodOptions]
+    framework: Framework,
+    name: str,
+    *,
+    workers: int = 1,
+    namespace: str = "default",
+    restart_policy: str = "OnFailure",
+    **options: Unpack[PodOptions],
 ) -> Obj:
     def role(replicas: int) -> Obj:
         template = pod_template(name, **options)
         template["spec"]["containers"][0]["name"] = framework.container
-        return {"replicas": replicas, "restartPolicy": "OnFailure", "template": template}
+        return {"replicas": replicas, "restartPolicy": restart_policy, "template": template}
 
     counts = {framework.leader: 1, "Worker": workers}
     roles = {each: role(count) for each, count in counts.items() if each and count}
     return framework.kind.new(name, namespace, spec={framework.roles_field: roles, **framework.required})
 
 
-def pytorch_job(name: str, *, workers: int = 1, namespace: str = "default", **options: Unpack[PodOptions]) -> Obj:
+def pytorch_job(
+    name: str,
+    *,
+    workers: int = 1,
+    namespace: str = "default",
+    restart_policy: str = "OnFailure",
+    **options: Unpack[PodOptions],
+) -> Obj:
     """A master, and that many workers like it."""
-    return training_job(PYTORCH, name, workers=workers, namespace=namespace, **options)
+    return training_job(PYTORCH, name, workers=workers, namespace=namespace, restart_policy=restart_policy, **options)

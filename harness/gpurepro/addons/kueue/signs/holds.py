@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from gpurepro.addons.kueue.signs.objects import WAITING, WORKLOAD
-from gpurepro.objects import describe, uid_of
 from gpurepro.signs.case import Case
 from gpurepro.signs.error_messages import ErrorMessage, error_messages
 from gpurepro.signs.model import Basis, Hit, Sign
@@ -46,8 +45,7 @@ class Held:
 
     @property
     def subject(self) -> str:
-        found = self.complaint.found
-        return describe(found.obj) if found and uid_of(found.obj) else WAITING
+        return self.complaint.subject or WAITING
 
 
 def held_for(why: Hold) -> Sign:

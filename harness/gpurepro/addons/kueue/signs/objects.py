@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from gpurepro.addons.kueue.component import TRACES
 from gpurepro.dump import Found
-from gpurepro.model.fields import items, word
+from gpurepro.model.fields import items, quantity, word
 from gpurepro.objects import Obj, is_deleting, is_true
 from gpurepro.signs.case import Case
 from gpurepro.signs.error_messages import About
@@ -38,6 +38,14 @@ WORKLOAD = About(
     suffix=r"-[0-9a-f]{5}$",
     collected_with="LocalQueue",
 )
+
+
+CLUSTER_QUEUE = About("ClusterQueue", lambda found: is_true(found.obj, "Active"), lambda row: False)
+
+
+def borrows(cluster_queue: Found) -> bool:
+    reserved = items(cluster_queue.obj, "status", "flavorsReservation")
+    return any(quantity(each.get("borrowed")) for flavor in reserved for each in items(flavor, "resources"))
 
 
 def in_play(case: Case) -> bool:

@@ -43,7 +43,7 @@ def admitted_without_room(case: Case) -> Iterator[Hit]:
         )
         if short and not _is_kept_off(case, refusal) and not re.search(r"volume|PersistentVolume", refusal.text):
             basis = Basis.TOLD if _may_be_either(refusal) else refusal.basis
-            yield Hit(basis, (refusal.excerpt, admission), about=refusal.found)
+            yield Hit(basis, (refusal.excerpt, admission), refusal.subject, about=refusal.found)
 
 
 @sign("untolerated taint")

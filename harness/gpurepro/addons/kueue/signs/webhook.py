@@ -50,10 +50,10 @@ def is_crashing(case: Case) -> bool:
 
 def _controllers(case: Case) -> list[tuple[bool, Excerpt]]:
     states = []
-    for found in filter(_is_controller, case.dump.of_kind("Deployment")):
+    for found in filter(is_controller, case.dump.of_kind("Deployment")):
         ready = number(found.obj, "status", "readyReplicas") or number(found.obj, "status", "availableReplicas")
         states.append((ready > 0, cite(found, f"has {ready} ready replicas")))
-    for pod in filter(_is_controller, case.dump.of_kind("Pod")):
+    for pod in filter(is_controller, case.dump.of_kind("Pod")):
         if condition(pod.obj, "Ready") or word(pod.obj, "status", "phase") == "Pending":
             why = [word(each, "state", "waiting", "reason") for each in items(pod.obj, "status", "containerStatuses")]
             states.append((is_true(pod.obj, "Ready"), cite(pod, f"is not ready {' '.join(why)}")))
@@ -66,7 +66,7 @@ def _controllers(case: Case) -> list[tuple[bool, Excerpt]]:
     return states
 
 
-def _is_controller(found: Found) -> bool:
+def is_controller(found: Found) -> bool:
     if "status" not in found.obj or is_deleting(found.obj):
         return False
     containers = items(dig(found.obj, "spec", "template", "spec") or dig(found.obj, "spec"), "containers")
