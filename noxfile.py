@@ -60,8 +60,8 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def docs(session: nox.Session) -> None:
-    """Write docs/catalogue.md from the scenarios."""
-    _run(session, "python", "-m", "gpurepro.scenario.runbook", "docs/catalogue.md")
+    """Write the catalogue's pages and the API's reference from the code."""
+    _run(session, "python", "docs/generate.py")
 
 
 def _run(session: nox.Session, program: str, *arguments: str, cwd: str | Path = ROOT) -> None:

@@ -4,13 +4,9 @@ from commands import ROOT
 from gpurepro.errors import BadInput
 from gpurepro.runner.request import Request
 from gpurepro.scenario.catalogue import file_of, load_catalogue, select
-from gpurepro.scenario.runbook import catalogue_page, runbook
+from gpurepro.scenario.runbook import runbook
 
 CATALOGUE = load_catalogue()
-
-
-def test_the_catalogue_page_is_current():
-    assert (ROOT / "docs" / "catalogue.md").read_text(encoding="utf-8") == catalogue_page(), "run ./nox -s docs"
 
 
 def test_the_page_on_writing_scenarios_shows_the_example_that_is_tested():

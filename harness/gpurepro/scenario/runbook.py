@@ -1,11 +1,8 @@
 """A scenario as a runbook, in Markdown that also reads well as plain text."""
 
 import inspect
-import sys
 import textwrap
-from pathlib import Path
 
-from gpurepro.scenario.catalogue import load_catalogue
 from gpurepro.scenario.declaration import Scenario
 from gpurepro.scenario.remedies import Remedy
 from gpurepro.stack import default_stack
@@ -32,22 +29,6 @@ def runbook(scenario: type[Scenario], *, level: int = 1) -> str:
     }
     body = "".join(f"\n\n**{heading}**\n\n{text}" for heading, text in sections.items() if text)
     return f"{'#' * level} {scenario.id}\n\n{scenario.title()}.{body}\n"
-
-
-def catalogue_page() -> str:
-    scenarios = load_catalogue().values()
-    rows = [
-        f"| [{each.id}](#{each.id.replace('/', '')}) | {each.category()} | {each.title()}"
-        + (" (not yet run) |" if each.not_yet_run else " |")
-        for each in scenarios
-    ]
-    head = [
-        "# The catalogue",
-        "",
-        "`./nox -s docs` writes this page from the scenarios. `gpurepro show ID` prints one entry.",
-    ]
-    table = ["", "| id | category | failure |", "|---|---|---|", *rows, ""]
-    return "\n".join([*head, *table, *(runbook(each, level=2) for each in scenarios)])
 
 
 def _affected(scenario: type[Scenario]) -> list[str]:
@@ -80,7 +61,3 @@ def _paragraph(text: str | None) -> str:
 
 def _bullets(items: list[str]) -> str:
     return "\n".join("- " + _paragraph(item).replace("\n", "\n  ") for item in items)
-
-
-if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(catalogue_page(), encoding="utf-8")
