@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from gpurepro.addons import training_operator
 from gpurepro.model.fields import word
 from gpurepro.objects import condition, merged
-from gpurepro.scenario import Affected, Observation, Scenario, has_condition, pages, remedy, running
+from gpurepro.scenario import Affected, Observation, Scenario, failed, has_condition, pages, remedy
 from gpurepro.signs import Case, Hit, shown, sign
 
 POLICY = {"cleanPodPolicy": "None", "backoffLimit": 0}
 TRAINING = merged(
-    training_operator.pytorch_job("training", gpus=1, restart_policy="Never"), {"spec": {"runPolicy": POLICY}}
+    training_operator.pytorch_job("training", workers=0, gpus=1, restart_policy="Never"),
+    {"spec": {"runPolicy": POLICY}},
 )
 OVER_A_LIMIT = "active longer than specified deadline|reached the specified backoff limit"
 
@@ -29,9 +30,9 @@ class CleanPodPolicyIgnored(Scenario):
 
     def trigger(self) -> None:
         self.cluster.delete(TRAINING)
-        self.cluster.start(TRAINING, pods=2)
+        self.cluster.start(TRAINING)
         self.cluster.settle()
-        self.cluster.fail(self.cluster.pods("training")[-1])
+        self.cluster.fail(*self.cluster.pods("training"))
         self.expect(self.has_failed, "the PyTorchJob to fail")
 
     def has_failed(self) -> Observation:
@@ -39,10 +40,10 @@ class CleanPodPolicyIgnored(Scenario):
 
     def symptom(self) -> Observation:
         """The PyTorchJob is `Failed`, and has no pod whose logs could say why."""
-        return self.has_failed() & ~running(self.cluster, "training")
+        return self.has_failed() & ~failed(self.cluster, "training", "")
 
     def healthy(self) -> Observation:
-        return self.has_failed() & running(self.cluster, "training")
+        return self.has_failed() & failed(self.cluster, "training", "")
 
     @remedy("Upgrade the training operator", upgrade={"training-operator": "1.9.4"})
     def upgrade(self) -> None:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from gpurepro.objects import condition, dig
-from gpurepro.scenario import NodePool, Observation, Page, Scenario, has_condition, job, remedy, running
+from gpurepro.scenario import NodePool, Observation, Page, Scenario, deployment, has_condition, job, remedy, running
 from gpurepro.signs import Basis, Case, Hit, sign
 from gpurepro.signs.fields import cite
 
@@ -22,6 +22,7 @@ class DrainFailsJob(Scenario):
     confirm = ("kubectl get jobs  # Failed, with no pod left to look at", "kubectl get nodes  # one is cordoned")
 
     def arrange(self) -> None:
+        self.cluster.start(deployment("monitoring"))
         self.cluster.start(TRAINING)
 
     def trigger(self) -> None:
@@ -43,7 +44,7 @@ class DrainFailsJob(Scenario):
     def failed_with_its_pods_gone(case: Case) -> Iterator[Hit]:
         """A pod that crashed is kept, and one that was evicted is not. Someone may also have deleted it."""
         cordoned = [each for each in case.dump.of_kind("Node") if dig(each.obj, "spec", "unschedulable")]
-        for found in case.dump.of_kind("Job") if cordoned and case.is_survey else ():
+        for found in case.dump.of_kind("Job") if cordoned and case.surveys("Pod") else ():
             ran_out = condition(found.obj, "Failed").get("reason") == "BackoffLimitExceeded"
             keeps_pods = dig(found.obj, "spec", "template", "spec", "restartPolicy") == "Never"
             if (

@@ -20,6 +20,11 @@ def test_quoting_a_ticket_in_a_mail_saved_on_windows_changes_nothing(tmp_path, e
     assert found_in(tmp_path / "ticket") == expected
 
 
-def test_every_scenario_has_signs_and_comes_first_in_two_tickets():
+def test_every_scenario_has_signs():
+    assert [name for name, scenario in CATALOGUE.items() if not scenario.all_signs()] == []
+
+
+def test_a_scenario_that_tickets_describe_comes_first_in_two():
+    """The others are known by objects and programs' messages, which test_evidence.py tries."""
     firsts = Counter(expected[0] for _, expected, _ in tickets() if expected)
-    assert [name for name, scenario in CATALOGUE.items() if not scenario.all_signs() or firsts[name] < 2] == []
+    assert [name for name, count in firsts.items() if count < 2] == []

@@ -109,10 +109,9 @@ def queued(workload: Obj, queue: str = QUEUE) -> Obj:
     return merged(workload, {"metadata": {"labels": {QUEUE_LABEL: queue}}})
 
 
-def group_pod(group: str, number: int, *, size: int, fast: bool = False, **options: Unpack[PodOptions]) -> Obj:
-    """One of `size` pods that Kueue admits together. With `fast`, it does so on seeing the first."""
+def group_pod(group: str, number: int, *, size: int, **options: Unpack[PodOptions]) -> Obj:
+    """One of `size` pods that Kueue admits together."""
     annotations = {f"{GROUP}/pod-group-total-count": str(size)}
-    annotations |= {f"{GROUP}/pod-group-fast-admission": "true"} if fast else {}
     metadata = {"labels": {f"{GROUP}/pod-group-name": group}, "annotations": annotations}
     member = workloads.pod(f"{group}-{number}", app=group, **options)
     return queued(merged(member, {"metadata": metadata, "spec": {"restartPolicy": "Never"}}))

@@ -31,7 +31,7 @@ _WHOLE_OBJECTS = (
     # A refusal quotes the field that it refuses, as a Go value or as JSON.
     re.compile(
         r"(?P<lead>(?:Invalid|Duplicate|Unsupported) value: )(?:&?(?:\[\]|map\[\w+\])?\*?[\w.]*\{|map\[|\[(?!redacted))"
-        r"(?:.*?[}\]](?=: [a-z`])|.*)"
+        r"(?:.*?[}\]](?=: (?:[a-z`]|[A-Z]\w+\.[a-z]))|.*)"
     ),
     # Or it ends with a diff, whose long strings are cut into pieces.
     re.compile(r"(?P<lead>\n)(?:@@ -\d.*|[ \xa0]+&?\w+\.\w+\{)(?:\n[-+@ \xa0].*)+"),
