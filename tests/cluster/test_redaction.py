@@ -198,6 +198,11 @@ def test_a_refusal_loses_the_object_that_it_quotes_and_keeps_its_cause(value):
     assert not has_leak(redacted(json.dumps({"error": refusal.format(value)}), set()))
 
 
+def test_a_cause_that_begins_with_a_kind_is_kept_too():
+    refusal = 'spec.runtimeRef: Invalid value: {}: Runtime.example.com "a" not found'
+    assert redacted(refusal.format('{"name":"LEAK"}'), set()) == refusal.format("[redacted]")
+
+
 @pytest.mark.parametrize(
     "diff",
     [
