@@ -1,15 +1,14 @@
 """Draining a node as `kubectl drain` does: through the Eviction API, which honours disruption budgets."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from http import HTTPStatus
 
 from gpurepro.causes.selectors import label_selector, labels_of, matches
 from gpurepro.cluster import Cluster
-from gpurepro.kube.api import ApiError
-from gpurepro.model.fields import items, mapping
-from gpurepro.model.kinds import DAEMON_SET, DISRUPTION_BUDGET, NODE, POD
-from gpurepro.objects import Obj, dig, is_deleting, name_of, namespace_of, uid_of
+from gpurepro.kube.evictions import cordon, evict, evictable
+from gpurepro.model.fields import mapping
+from gpurepro.model.kinds import DISRUPTION_BUDGET, POD
+from gpurepro.objects import Obj, name_of, namespace_of, uid_of
 
 
 @dataclass
@@ -21,46 +20,18 @@ class Drained:
 
 def drain(cluster: Cluster, node: Obj, await_rest: Callable[[], object]) -> Drained:
     """It is blocked only once a cluster at rest lets no further pod go. The node stays cordoned."""
-    cordon(cluster, node)
+    cordon(cluster.api, node)
     done, has_rested = Drained(), False
     while True:
         gone = set(map(uid_of, done.evicted))
         there = cluster.api.list(POD, fields=f"spec.nodeName={name_of(node)}")
-        tried = [(pod, evict(cluster, pod)) for pod in evictable(there, name_of(node)) if uid_of(pod) not in gone]
+        tried = [(pod, evict(cluster.api, pod)) for pod in evictable(there, name_of(node)) if uid_of(pod) not in gone]
         done.evicted += [pod for pod, refusal in tried if not refusal]
         done.blocked = [(pod, refusal) for pod, refusal in tried if refusal]
         if not done.blocked or (has_rested and len(done.blocked) == len(tried)):
             return done
         await_rest()
         has_rested = True
-
-
-def cordon(cluster: Cluster, node: Obj) -> None:
-    cluster.api.patch(node, {"spec": {"unschedulable": True}})
-
-
-def uncordon(cluster: Cluster, node: Obj) -> None:
-    cluster.api.patch(node, {"spec": {"unschedulable": None}})
-
-
-def evictable(pods: Iterable[Obj], node: str) -> list[Obj]:
-    """All on that node but a DaemonSet's, static ones, and those that are going already."""
-
-    def stays(pod: Obj) -> bool:
-        return any(each["kind"] in (DAEMON_SET.kind, NODE.kind) for each in items(pod, "metadata", "ownerReferences"))
-
-    return [pod for pod in pods if dig(pod, "spec", "nodeName") == node and not stays(pod) and not is_deleting(pod)]
-
-
-def evict(cluster: Cluster, pod: Obj) -> str:
-    """The refusal, or nothing if the pod is going or gone."""
-    try:
-        cluster.api.evict(pod)
-    except ApiError as error:
-        if not error.status:
-            raise
-        return "" if error.status == HTTPStatus.NOT_FOUND else str(error)
-    return ""
 
 
 def budgets_of(cluster: Cluster, pod: Obj) -> list[Obj]:

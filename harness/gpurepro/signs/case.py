@@ -3,15 +3,13 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import Any, Concatenate, TypeVar
 
 from gpurepro.dump import Dump, Excerpt, Found, Passage, Place, Row
+from gpurepro.memo import Memo
 from gpurepro.objects import uid_of
 from gpurepro.signs.fields import owner
-
-Value = TypeVar("Value")
 
 # A file with more free text than this is some program's output, where any words can be found together.
 _LONGEST_STORY = 1 << 16
@@ -23,22 +21,14 @@ _DENIAL = (
 )
 
 
-class Case:
+class Case(Memo):
     def __init__(self, dump: Dump) -> None:
         self.dump = dump
-        self._worked_out: dict[object, Any] = {}
         # Signs ask these once for each of thousands of pods.
         self._affirmed_in = cache(lambda pattern, story: _affirmed(pattern, self._stories[story]))
         self._told = cache(self._first_story)
         self._said = cache(self._first_match)
         self._is_pasted = cache(lambda pattern: bool(re.search(pattern, self._pasted, re.IGNORECASE)))
-
-    def once(self, work: Callable[Concatenate["Case", ...], Value], *arguments: Hashable) -> Value:
-        """What several signs need is worked out for the first that asks."""
-        if (key := (work, *arguments)) not in self._worked_out:
-            self._worked_out[key] = work(self, *arguments)
-        value: Value = self._worked_out[key]
-        return value
 
     def named(self, kind: str, namespace: str, name: str) -> Found | None:
         """Pastes often leave the namespace out, so an empty one matches any."""

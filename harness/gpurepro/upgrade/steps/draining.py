@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from gpurepro.addons.registry import known_kinds
 from gpurepro.backends.nodes import POOL_LABEL
-from gpurepro.experiment.draining import budgets_of, cordon, evict, evictable
+from gpurepro.experiment.draining import budgets_of
+from gpurepro.kube.evictions import cordon, evict, evictable
 from gpurepro.model import Graph
 from gpurepro.model.fields import items
 from gpurepro.model.kinds import NODE, POD
@@ -59,7 +60,7 @@ class _Draining:
 
     def drain(self, node: Obj) -> bool:
         """Whether it became empty. It is blocked only once a cluster at rest lets no further pod go."""
-        cordon(self._cluster, node)
+        cordon(self._cluster.api, node)
         due, evicted = set(map(uid_of, evictable(self._pods_on(node), name_of(node)))), set[str]()
         progressed, has_rested = time.monotonic(), False
         while left := [pod for pod in self._pods_on(node) if uid_of(pod) in due]:
@@ -87,7 +88,7 @@ class _Draining:
 
     def _evict(self, pod: Obj) -> str:
         workload = self._workload_of(pod)
-        if not (refusal := evict(self._cluster, pod)):
+        if not (refusal := evict(self._cluster.api, pod)):
             self._drains.evictions[workload] = self._drains.evictions.get(workload, 0) + 1
         return refusal
 
