@@ -130,7 +130,7 @@ def _judge_again(files: list[Path]) -> Exit:
         found += [
             (each.steps, f"differs: {each.object}: {each.a}, against {each.b}") for each in differences(*histories)
         ]
-    untested = [f"Untested: {each}" for history in histories for each in history.untested]
+    untested = [f"Untested: {each}" for history in histories for each in history.untested + history.missed_timers]
     if len(histories) == 2 and (unpaired := rounds_not_paired(*histories)):
         untested.append(f"Untested: {count(unpaired, 'round')} could not be compared, as the steps differ")
     lines = [f"{text}\n  after {', '.join(map(str, steps)) or 'the start'}" for steps, text in found]

@@ -120,10 +120,7 @@ class ItemRun:
             save(whole)
             if len(left) in (0, before):
                 break
-        for round_ in (each for each in whole.rounds if any(moment.missed_a_timer for moment in each.moments)):
-            steps = ", ".join(map(str, round_.steps_until(len(round_.moments)))) or "the start"
-            self._add("notes", f"This machine was too slow to see {side} at rest before a timer fired, after {steps}")
-        reasons = whole.untested + [f"the cluster was unfit for {each}" for each in left[:1]]
+        reasons = whole.untested + whole.missed_timers + [f"the cluster was unfit for {each}" for each in left[:1]]
         self._add("untested", *(Concern(what=f"{label}{title}", reason=reason) for reason in reasons))
         return whole
 

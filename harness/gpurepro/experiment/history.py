@@ -200,6 +200,16 @@ class History:
         return next((moment.trouble for moment in self.moments if moment.trouble), None)
 
     @property
+    def missed_timers(self) -> list[str]:
+        return [
+            f"after {', '.join(map(str, each.steps_until(index))) or 'the start'}: "
+            "the machine was too slow to see the cluster at rest before a timer fired"
+            for each in self.rounds
+            for index, moment in enumerate(each.moments)
+            if moment.missed_a_timer
+        ]
+
+    @property
     def untested(self) -> list[str]:
         lacking = [f"{act.step}: {act.detail}" for act in self.acts if act.outcome is Outcome.UNTESTED]
         return lacking + [

@@ -1,0 +1,58 @@
+"""What a drill could not see is said, on saved histories in the place of clusters."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from tempfile import mkdtemp
+from types import SimpleNamespace
+
+import pytest
+
+from commands import gpurepro
+from gpurepro.drill.item import ItemRun
+from gpurepro.drill.order import Item, Order
+from gpurepro.experiment import History, history_text, read_history
+from gpurepro.experiment.history import Round
+from gpurepro.results.drill import Drill
+from gpurepro.results.folder import ResultsFolder
+
+SOUND = read_history((Path(__file__).parents[1] / "experiment/histories/sound.json").read_text())
+TRAIN = "Job batch/train"
+
+
+@pytest.fixture
+def drilled(tmp_path, monkeypatch):
+    """The drill of stacks whose clusters each write that history."""
+
+    def drilling(*histories):
+        def cluster(prepared, *_, **__):
+            return nullcontext(SimpleNamespace(experiment=SimpleNamespace(history=prepared.history), cluster=None))
+
+        monkeypatch.setattr("gpurepro.drill.item.fresh_cluster", cluster)
+        item = Item("item", "item", (), TRAIN)
+        run = ItemRun(
+            Order(None, {}, ResultsFolder.begin(Path(mkdtemp(dir=tmp_path))).path, [], [item]), item, None, None
+        )
+        nothing = SimpleNamespace(objects=[], workloads=[])
+        run._sides = {
+            name: SimpleNamespace(history=each, manifests=nothing) for name, each in zip("ab", histories, strict=False)
+        }
+        return Drill.of([run.run()])
+
+    return drilling
+
+
+def after(operation, edit):
+    def edited(moment):
+        return edit(moment) if any(act.step.operation == operation for act in moment.acts) else moment
+
+    return History([Round(list(map(edited, each.moments))) for each in SOUND.rounds])
+
+
+def test_a_missed_back_off_is_untested(drilled, tmp_path):
+    assert drilled(SOUND).verdict == "clean"
+    slow = after("delete-pod", lambda moment: replace(moment, early=None, missed_a_timer=True))
+    drill = drilled(slow)
+    assert (drill.verdict, "too slow" in drill.untested[0].reason) == ("unknown", True)
+    (file := tmp_path / "slow.json").write_text(history_text(slow, set()))
+    assert gpurepro("drill", "--history", file).returncode == 3
