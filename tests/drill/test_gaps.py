@@ -12,7 +12,8 @@ from commands import gpurepro
 from gpurepro.drill.item import ItemRun
 from gpurepro.drill.order import Item, Order
 from gpurepro.experiment import History, history_text, read_history
-from gpurepro.experiment.history import Round
+from gpurepro.experiment.history import Round, Snapshot, WorkloadView
+from gpurepro.model import State
 from gpurepro.results.drill import Drill
 from gpurepro.results.folder import ResultsFolder
 
@@ -56,3 +57,19 @@ def test_a_missed_back_off_is_untested(drilled, tmp_path):
     assert (drill.verdict, "too slow" in drill.untested[0].reason) == ("unknown", True)
     (file := tmp_path / "slow.json").write_text(history_text(slow, set()))
     assert gpurepro("drill", "--history", file).returncode == 3
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict"),
+    [
+        ({"needs": 1}, "unknown"),
+        ({"needs": 1, "is_suspended": True, "queue": "ClusterQueue research"}, "unknown"),
+        ({"state": State.FAILED}, "unknown"),
+        ({"needs": 1, "is_suspended": True}, "clean"),
+        ({"needs": 0}, "clean"),
+    ],
+)
+def test_a_workload_that_never_runs_is_untested_unless_its_owner_wants_that(drilled, fields, verdict):
+    start = replace(SOUND.rounds[0].moments[0], snapshot=Snapshot({TRAIN: WorkloadView("job", "uid", **fields)}))
+    drill = drilled(History([Round([start])]))
+    assert (drill.verdict, [each.what for each in drill.untested]) == (verdict, [TRAIN] * (verdict == "unknown"))

@@ -19,7 +19,7 @@ from gpurepro.drill.recording import Recorder
 from gpurepro.errors import GpureproError
 from gpurepro.experiment import Difference, History, Outcome, Toolkit, Violation, differences, history_text, violations
 from gpurepro.experiment.comparing import one_sided
-from gpurepro.experiment.history import PLACED
+from gpurepro.experiment.history import PLACED, WorkloadView
 from gpurepro.kube.api import NotServed
 from gpurepro.model import Key
 from gpurepro.model.operations import Exercise
@@ -65,9 +65,10 @@ class ItemRun:
         everything = frozenset(Key.of(obj) for each in self._sides.values() for obj in each.manifests.objects)
         try:
             histories = self._drill(self._item.exercises, everything, "")
-            if missed := self._missed_for_waiting(histories):
-                # This notes one that does not run even then.
-                self._missed_for_waiting(self._drill(missed, self._without_other_workloads(everything), "alone"))
+            if all(len(_start(each)) == 1 for each in histories.values()):
+                self._note_idle(histories)
+            elif missed := self._missed_for_waiting(histories):
+                self._note_idle(self._drill(missed, self._without_other_workloads(everything), "alone"))
         except GpureproError as error:
             self._add("untested", Concern(what=self._item.title, reason=str(error)))
         except Exception as error:  # a component's operations are anyone's code, and their crash is no verdict
@@ -154,16 +155,20 @@ class ItemRun:
 
     def _missed_for_waiting(self, histories: dict[str, History]) -> list[Exercise]:
         """A workload that waits for others has no pod to do anything to, so it gets the cluster to itself."""
-        starts = [each.rounds[0].moments[0].snapshot.workloads for each in histories.values()]
-        views = [view for start in starts if (view := start.get(self._item.target))]
-        if not any(view.waits and not view.count(*PLACED) for view in views):
+        views = [view for each in histories.values() if (view := _start(each).get(self._item.target))]
+        if not any(view.fails_to_run or (view.waits and not view.count(*PLACED)) for view in views):
             return []
         skipped = {act.step for each in histories.values() for act in each.acts if act.outcome is Outcome.SKIPPED}
-        missed = [each for each in self._item.exercises if each.steps[0] in skipped]
-        if missed and all(len(start) == 1 for start in starts):
-            self._add("notes", f"{self._item.target} does not run, so nothing was done to its pods")
-            return []
-        return missed
+        return [each for each in self._item.exercises if each.steps[0] in skipped]
+
+    def _note_idle(self, alone: dict[str, History]) -> None:
+        target = self._item.target
+        for side, history in alone.items():
+            view = _start(history).get(target)
+            if view and view.fails_to_run:
+                self._add("untested", Concern(what=target, reason=f"it does not run on {side}, even alone"))
+            elif view and view.waits and not view.count(*PLACED):
+                self._add("notes", f"{target} is suspended, so nothing was done to its pods")
 
     def _without_other_workloads(self, keys: frozenset[Key]) -> frozenset[Key]:
         objects = [obj for each in self._sides.values() for obj in each.manifests.workloads]
@@ -233,6 +238,10 @@ class ItemRun:
         line = " ".join(redacted(text, self._secrets).split())
         shown = line if len(line) <= _SHOWN_CHARACTERS else f"{line[: _SHOWN_CHARACTERS - 3]}..."
         say(f"{self._item.name:<40} {time.monotonic() - self._began:5.1f}s  {shown}")
+
+
+def _start(history: History) -> dict[str, WorkloadView]:
+    return history.rounds[0].moments[0].snapshot.workloads
 
 
 def _follows(suspect: Suspect, earlier: Suspect) -> bool:

@@ -86,6 +86,12 @@ class WorkloadView:
     def waits(self) -> bool:
         return bool(self.uid) and not self.state.has_ended and self.count(*PLACED) < self.needs
 
+    @property
+    def fails_to_run(self) -> bool:
+        """It has no pod on a node, against its owner's wish. A queue suspends what waits in it."""
+        is_held = self.is_suspended and not (self.queue or self.entries)
+        return not self.count(*PLACED) and (self.state is State.FAILED or (self.waits and not is_held))
+
 
 @dataclass(frozen=True)
 class Snapshot:
