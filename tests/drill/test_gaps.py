@@ -73,3 +73,13 @@ def test_a_workload_that_never_runs_is_untested_unless_its_owner_wants_that(dril
     start = replace(SOUND.rounds[0].moments[0], snapshot=Snapshot({TRAIN: WorkloadView("job", "uid", **fields)}))
     drill = drilled(History([Round([start])]))
     assert (drill.verdict, [each.what for each in drill.untested]) == (verdict, [TRAIN] * (verdict == "unknown"))
+
+
+def test_node_operations_that_were_not_compared_are_noted(drilled):
+    def elsewhere(moment):
+        return replace(moment, acts=tuple(replace(act, placement="other") for act in moment.acts))
+
+    assert drilled(SOUND, SOUND).notes == []
+    notes = drilled(SOUND, after("lose-node", elsewhere)).notes
+    assert notes
+    assert all("placed pods differently" in each and "lose-node" in each for each in notes)

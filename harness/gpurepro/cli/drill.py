@@ -115,7 +115,7 @@ def _known_failures(evidence: Path, catalogue: "Catalogue") -> list[str]:
 
 def _judge_again(files: list[Path]) -> Exit:
     from gpurepro.experiment import differences, read_history, violations
-    from gpurepro.experiment.comparing import rounds_not_paired
+    from gpurepro.experiment.comparing import not_compared, rounds_not_paired
     from gpurepro.text import count, read_text
 
     if len(files) > 2:
@@ -135,5 +135,6 @@ def _judge_again(files: list[Path]) -> Exit:
         untested.append(f"Untested: {count(unpaired, 'round')} could not be compared, as the steps differ")
     lines = [f"{text}\n  after {', '.join(map(str, steps)) or 'the start'}" for steps, text in found]
     end = "None of this was tried again on a fresh cluster." if found else "Every rule holds at every rest."
-    output.show("\n".join([*lines, *untested, end]))
+    notes = not_compared(*histories) if len(histories) == 2 else []
+    output.show("\n".join([*lines, *untested, *notes, end]))
     return Exit.SURPRISE if found else Exit.NO_ANSWER if untested else Exit.OK

@@ -18,7 +18,7 @@ from gpurepro.drill.order import Item, Order
 from gpurepro.drill.recording import Recorder
 from gpurepro.errors import GpureproError
 from gpurepro.experiment import Difference, History, Outcome, Toolkit, Violation, differences, history_text, violations
-from gpurepro.experiment.comparing import one_sided
+from gpurepro.experiment.comparing import not_compared
 from gpurepro.experiment.history import PLACED, WorkloadView
 from gpurepro.kube.api import NotServed
 from gpurepro.model import Key
@@ -87,8 +87,7 @@ class ItemRun:
             a, b = histories.values()
             unlike = [each for each in differences(a, b) if each.steps or judges_start]
             self._earn_each(unlike, "", lambda each: self._earn_difference(each, keys))
-            for kind, aspect in one_sided(a, b):
-                self._add("notes", f"Not compared, as only one stack reports it: {aspect} of {kind}")
+            self._add("notes", *not_compared(a, b))
         return histories
 
     def _history(self, side: str, exercises: Sequence[Exercise], keys: frozenset[Key], variant: str) -> History:

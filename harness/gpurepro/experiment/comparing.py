@@ -102,6 +102,18 @@ def one_sided(a: History, b: History) -> list[tuple[str, str]]:
     )
 
 
+def not_compared(a: History, b: History) -> list[str]:
+    """What `differences` passes over, in words."""
+    notes = [f"Not compared, as only one stack reports it: {aspect} of {kind}" for kind, aspect in one_sided(a, b)]
+    for left, right in _paired(a, b):
+        end = _comparable(left, right)
+        acts = zip(left.acts_until(end), right.acts_until(end), strict=False)
+        if any(ours.placement != theirs.placement for ours, theirs in acts):
+            steps = ", ".join(map(str, left.steps_until(end)))
+            notes.append(f"Not compared, as the stacks placed pods differently: what follows {steps}")
+    return notes
+
+
 def rounds_not_paired(a: History, b: History) -> int:
     return max(len(a.rounds), len(b.rounds)) - len(list(_paired(a, b)))
 
