@@ -13,7 +13,7 @@ from typing import Any
 
 from gpurepro.artifacts import Artifacts, tools
 from gpurepro.concealing import without_values
-from gpurepro.errors import BadInput, CommandFailed
+from gpurepro.errors import BadInput, CommandFailed, CommandTimedOut
 from gpurepro.install import post_renderer
 from gpurepro.install.base import ClusterAccess
 from gpurepro.install.edits import Edits, documents_in, is_of_kind
@@ -24,6 +24,13 @@ from gpurepro.objects import Obj
 from gpurepro.programs import run
 from gpurepro.stack.model import CrdPolicy, Helm
 from gpurepro.yamlfile import parse_documents
+
+# Helm exits 1 for everything, so only the words that it passes on tell: Go's, the API server's, etcd's and our own.
+_TIMED_OUT = re.compile(
+    r"context deadline exceeded|i/o timeout|TLS handshake timeout|Client\.Timeout exceeded"
+    r"|timed out waiting for the condition|Timeout: request did not complete|request timed out|Handler timeout"
+    r"|unable to return a response in the time allotted|could not be completed at this time|timed out after \d+ s"
+)
 
 
 def helm_release(
@@ -67,6 +74,8 @@ def chart_objects(
         conceal = functools.partial(without_values, values=[helm.values, helm.patches], but=(name, namespace))
         try:
             text = post_renderer.patched(text, helm.patches, kubectl_of(artifacts)())
+        except CommandTimedOut:
+            raise
         except CommandFailed as error:
             raise BadInput(f"the patches for the chart of {name} do not apply: {conceal(str(error))}") from None
     if not crds:
@@ -114,4 +123,10 @@ def _helm(artifacts: Artifacts, *arguments: str | Path, kubeconfig: str | Path =
         env = {f"HELM_KUBE{part}": "" for part in ("APISERVER", "CONTEXT", "TOKEN", "CAFILE", "ASUSER", "ASGROUPS")}
         env |= {f"HELM_{part}_HOME": home for part in ("CACHE", "CONFIG", "DATA")}
         env |= {"HELM_DRIVER": "secret", "HELM_PLUGINS": home, "KUBECACHEDIR": home, "KUBECONFIG": str(kubeconfig)}
-        return run([artifacts.get(*tools.NEED_HELM).program("helm"), *arguments], env=env, timeout=300, **options)
+        helm = artifacts.get(*tools.NEED_HELM).program("helm")
+        try:
+            return run([helm, *arguments], env=env, timeout=300, **options)
+        except CommandFailed as error:
+            if _TIMED_OUT.search(str(error)):
+                raise CommandTimedOut(str(error)) from None
+            raise
