@@ -206,3 +206,11 @@ def test_each_file_of_a_charts_crds_is_read_and_no_template(tmp_path):
     crds = {name: manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", name) for name in "abc"}
     files = chart("c", {"crds/c.yaml": crds["c"]}) | {"c/crds/a.yaml": crds["a"], "c/crds/b.yaml": crds["b"]}
     assert chart_definitions(Artifacts(), write(tmp_path, files) / "c") == [crds["a"], crds["b"]]
+
+
+@pytest.mark.parametrize("naming", ["name", "generateName"])
+def test_a_hook_of_argo_cd_is_listed_and_not_run(read, naming):
+    hook = job() | {"metadata": {naming: "migrate", "annotations": {"argocd.argoproj.io/hook": "PreSync"}}}
+    found = read({"job.yaml": job(), "hook.yaml": hook})
+    assert found.listed == {"Job migrate of hook.yaml": "it is a PreSync hook of Argo CD, which is not run"}
+    assert (len(found.objects), found.untested) == (1, {})

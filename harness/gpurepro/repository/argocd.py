@@ -6,7 +6,7 @@ never prunes one.
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from gpurepro.repository.charts import Release, local_chart, published_chart
 from gpurepro.repository.folders import is_chart, parts_of, read_parts
 from gpurepro.repository.generators import NotGenerated, generated
 from gpurepro.repository.relevance import weight_of_project
-from gpurepro.repository.rendering import Found, Reader, Rendering, Weight, not_read
+from gpurepro.repository.rendering import Found, Reader, Rendering, Unread, Weight, digest_of, not_read
 from gpurepro.repository.tree import kustomization_in, shown_address
 from gpurepro.repository.values import layered, parse_values, read_values, with_value
 
@@ -39,9 +39,25 @@ _KUSTOMIZE_KEYS = (
 
 def is_machinery(obj: Obj) -> bool:
     """Argo CD itself and its hooks, which are not run."""
-    own = word(obj, "metadata", "labels", "app.kubernetes.io/part-of") == "argocd"
-    hook = word(obj, "metadata", "annotations", _HOOK) and obj["kind"] in ("Job", "Pod", "Workflow")
-    return bool(own or hook) or group_kind_of(obj) in (APPLICATION, APPLICATION_SET, (_GROUP, "AppProject"))
+    is_pointer = group_kind_of(obj) in (APPLICATION, APPLICATION_SET, (_GROUP, "AppProject"))
+    return is_pointer or _is_argos_own(obj) or bool(_hook_of(obj))
+
+
+def hooks_among(found: Sequence[Found]) -> Iterator[Unread]:
+    for each in found:
+        obj = each.obj
+        if (hook := _hook_of(obj)) and not (each.addon or _is_argos_own(obj)):
+            name = describe(obj) if name_of(obj) else f"{obj['kind']} {word(obj, 'metadata', 'generateName')}"
+            reason = f"it is a {hook} hook of Argo CD, which is not run"
+            yield Unread(f"{name} of {each.file}", reason, Weight.IF_CHANGED, digest_of(obj))
+
+
+def _is_argos_own(obj: Obj) -> bool:
+    return word(obj, "metadata", "labels", "app.kubernetes.io/part-of") == "argocd"
+
+
+def _hook_of(obj: Obj) -> str:
+    return word(obj, "metadata", "annotations", _HOOK) if obj["kind"] in ("Job", "Pod", "Workflow") else ""
 
 
 def read_application_set(reader: Reader, pointer: Found, known: Sequence[Found]) -> Rendering:
