@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from gpurepro.causes.fragments.departures import Departures
 from gpurepro.causes.fragments.grammar import Stage
 from gpurepro.causes.fragments.readings import Reading, Weight
 from gpurepro.causes.fragments.stages import REFUSALS, STEADY_SECONDS
@@ -25,6 +26,7 @@ _Moment = tuple[float, int]
 class Recency:
     def __init__(self, ticket: Ticket) -> None:
         self._ticket = ticket
+        self._departures = Departures(ticket)
         self._thread: dict[int, object] = {}
         self._moment: dict[int, _Moment] = {}
         self._latest: dict[object, dict[str, _Moment]] = defaultdict(dict)
@@ -42,6 +44,8 @@ class Recency:
             # What was refused left nothing behind, and an earlier version of the object may well be running.
             return False
         if any(self._ticket.surveys(each.kind) and about.kind in ("", each.kind) for each in stages):
+            return True
+        if event and self._departures.has_gone(event):
             return True
         if event and event.count > 1 and reading.cause is Cause.EVICTED:
             # It is admitted again after each, so that ends nothing while it keeps happening.
