@@ -1,5 +1,6 @@
 """What a drill could not see is said, on saved histories in the place of clusters."""
 
+import time
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,9 @@ import pytest
 from commands import gpurepro
 from gpurepro.drill.item import ItemRun
 from gpurepro.drill.order import Item, Order
-from gpurepro.experiment import History, history_text, read_history
+from gpurepro.experiment import History, history_text, read_history, resting
 from gpurepro.experiment.history import Round, Snapshot, WorkloadView
+from gpurepro.kube.timers import Timer
 from gpurepro.model import State
 from gpurepro.results.drill import Drill
 from gpurepro.results.folder import ResultsFolder
@@ -51,8 +53,8 @@ def after(operation, edit):
 
 
 def test_a_missed_back_off_is_untested(drilled, tmp_path):
-    assert drilled(SOUND).verdict == "clean"
-    slow = after("delete-pod", lambda moment: replace(moment, early=None, missed_a_timer=True))
+    assert drilled(after("lose-node", lambda moment: replace(moment, missed_a_timer=False))).verdict == "clean"
+    slow = after("lose-node", lambda moment: replace(moment, missed_a_timer=True))
     drill = drilled(slow)
     assert (drill.verdict, "too slow" in drill.untested[0].reason) == ("unknown", True)
     (file := tmp_path / "slow.json").write_text(history_text(slow, set()))
@@ -83,3 +85,18 @@ def test_node_operations_that_were_not_compared_are_noted(drilled):
     notes = drilled(SOUND, after("lose-node", elsewhere)).notes
     assert notes
     assert all("placed pods differently" in each and "lose-node" in each for each in notes)
+
+
+@pytest.mark.parametrize(("job_at_rest", "is_missed"), [("first", True), ("second", False)])
+def test_a_back_off_that_went_with_its_job_was_not_missed(monkeypatch, job_at_rest, is_missed):
+    def census(uid):
+        return SimpleNamespace(objects=[{"kind": "Job", "metadata": {"uid": uid}}])
+
+    def settle(cluster, rest, progress, until):
+        backing_off = SimpleNamespace(census=census("first"), timers=lambda: [Timer("", time.time() + 25, "first")])
+        progress.note(backing_off, None)
+        return False
+
+    monkeypatch.setattr(resting, "Rest", lambda *_, **__: SimpleNamespace(census=census(job_at_rest), timers=list))
+    monkeypatch.setattr(resting, "_await", settle)
+    assert resting.await_rest(SimpleNamespace(addons=[]), None).saw_a_long_timer == is_missed

@@ -16,7 +16,7 @@ from gpurepro.kube.timers import Timer
 from gpurepro.kube.waiting import START_SECONDS, Observation, seen, unless_refused
 from gpurepro.model import Graph
 from gpurepro.model.fields import word
-from gpurepro.objects import Obj, describe, name_of, namespace_of
+from gpurepro.objects import Obj, describe, name_of, namespace_of, uid_of
 from gpurepro.replay.settling import play_absent_controllers
 from gpurepro.replay.storage import bind_claims
 
@@ -53,7 +53,9 @@ def await_rest(
         rest = Rest(cluster, horizon=horizon)
         has_rested = _await(cluster, rest, progress, until)
         if not has_rested or not play_absent_controllers(cluster):
-            return Rested(rest.census.objects if rest.census else [], rest.timers(), progress.saw_a_long_timer)
+            objects = rest.census.objects if rest.census else []
+            # A timer that went with its object, as when an operator replaces a Job, left no time to look in.
+            return Rested(objects, rest.timers(), bool(progress.with_long_timers & {"", *map(uid_of, objects)}))
 
 
 def _await(cluster: Cluster, rest: Rest, progress: "_Progress", until: Callable[[], bool]) -> bool:
@@ -74,7 +76,7 @@ class _Progress:
     def __init__(self, cluster: Cluster, observer: Observer) -> None:
         self._cluster, self._observer = cluster, observer
         self._heartbeats = {kind: patch for addon in cluster.addons for kind, patch in addon.heartbeats.items()}
-        self.saw_a_long_timer = False
+        self.with_long_timers: set[str] = set()
         self._census: Census | None = None
         self._looks, self._since = 0, time.monotonic()
         self._states: set[object] = set()
@@ -84,8 +86,9 @@ class _Progress:
         earlier, census = self._census, proof.census
         if census and census is not earlier:
             self._census, self._looks = census, self._looks + 1
-            waits = (timer.due - time.time() for timer in proof.timers())
-            self.saw_a_long_timer |= any(_LONG_TIMER_SECONDS < each < HORIZON_SECONDS for each in waits)
+            self.with_long_timers |= {
+                each.about for each in proof.timers() if _LONG_TIMER_SECONDS < each.due - time.time() < HORIZON_SECONDS
+            }
             if any(obj["kind"] == "PersistentVolumeClaim" for obj in census.objects):
                 bind_claims(self._cluster)
             if earlier and not rest and self._looks > _LOOKS_BEFORE_SUSPICION:
