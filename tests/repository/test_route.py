@@ -175,7 +175,7 @@ def test_a_cluster_queue_alone_gets_a_namespace_that_it_selects_and_work_that_it
     work[1]["spec"]["namespaceSelector"] = {"matchLabels": {"tenant": "a"}}
     namespace, queue, sample = samples(tmp_path, work)
     assert (namespace["metadata"]["labels"], queue["spec"]) == ({"tenant": "a"}, {"clusterQueue": "gpus"})
-    assert sample["spec"]["template"]["spec"]["containers"][0]["resources"] == {"limits": {"google.com/tpu": "1"}}
+    assert sample["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] == {"google.com/tpu": "1"}
 
 
 def test_a_platform_with_queued_work_gets_no_samples(tmp_path):
@@ -221,3 +221,10 @@ def test_moving_a_wide_range_is_untested_whatever_fills_it_in(history):
     write(commit(history, at(">=0.7.0 <0.9.0")), at(">=0.8.0 <0.11.0"))
     [concern] = route(history / "prod", git="HEAD", sets=["lws=0.7.0"])[1].untested
     assert concern.what == "the version of lws in infra/release.yaml"
+
+
+def test_a_sample_meets_the_limit_range_of_its_namespace(tmp_path):
+    limits = manifest("v1", "LimitRange", "a", "team", spec={"limits": [{"type": "Container", "min": {"cpu": "1"}}]})
+    [sample] = samples(tmp_path, [*queues(), limits])
+    amounts = {"nvidia.com/gpu": "1", "cpu": "1"}
+    assert sample["spec"]["template"]["spec"]["containers"][0]["resources"] == {"requests": amounts, "limits": amounts}

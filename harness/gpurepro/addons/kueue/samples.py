@@ -10,7 +10,7 @@ from gpurepro.install.gates import configured
 from gpurepro.model import Graph, Kind, KnownKinds, WorkloadType
 from gpurepro.model.builders import GPU
 from gpurepro.model.fields import items, mapping, quantity, word
-from gpurepro.model.kinds import DEPLOYMENT, JOB, NAMESPACE, group_kind_of
+from gpurepro.model.kinds import DEPLOYMENT, JOB, LIMIT_RANGE, NAMESPACE, group_kind_of
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 from gpurepro.stack import AddonSpec, Stack
 from gpurepro.versions import Version
@@ -48,7 +48,15 @@ def sample_work(
             ]
             made += local
         for number, each in enumerate(local):
-            work += [_sample(known, f"{index}-{number}", each, queue, flavors) for known in types]
+            ranges = [obj for obj in _of_kind(objects, LIMIT_RANGE) if namespace_of(obj) == namespace_of(each)]
+            rules = [
+                rule
+                for obj in ranges
+                for rule in items(obj, "spec", "limits")
+                if rule.get("type") in ("Container", "Pod")
+            ]
+            floors = {name: least for rule in rules for name, least in mapping(rule, "min").items()}
+            work += [_sample(known, f"{index}-{number}", each, queue, flavors, floors) for known in types]
     return [*made, *work]
 
 
@@ -78,7 +86,7 @@ def _managed_types(stack: Stack, kinds: KnownKinds, artifacts: Artifacts) -> lis
     ]
 
 
-def _sample(known: WorkloadType, suffix: str, local: Obj, queue: Obj, flavors: dict[str, Obj]) -> Obj:
+def _sample(known: WorkloadType, suffix: str, local: Obj, queue: Obj, flavors: dict[str, Obj], floors: Obj) -> Obj:
     workload = known.sample(f"sample-{known.kind.kind.lower()}-{suffix}")
     metadata = workload["metadata"]
     metadata["namespace"] = namespace_of(local) or "default"
@@ -94,7 +102,10 @@ def _sample(known: WorkloadType, suffix: str, local: Obj, queue: Obj, flavors: d
             pods.template["metadata"]["labels"][QUEUE_LABEL] = name_of(local)
         for container in items(pods.spec, "containers") if pods.path is not None else ():
             wants_gpu = GPU in str(container.get("resources"))
-            container["resources"] = {"limits": dict(_requests(queue, wants_gpu))}
+            amounts = dict(_requests(queue, wants_gpu))
+            amounts |= {name: least for name, least in floors.items() if quantity(least) > quantity(amounts.get(name))}
+            # Both, or a LimitRange's default request would exceed the limit.
+            container["resources"] = {"requests": amounts, "limits": amounts}
         pods.spec["tolerations"] = [
             *items(pods.spec, "tolerations"),
             *({"key": key, "operator": "Exists"} for key in sorted(taints)),
