@@ -17,6 +17,7 @@ from gpurepro.model.builders import place_on_real_node, replicated
 from gpurepro.model.kinds import CRD, DEPLOYMENT, REPLICA_SET, SERVICE_ACCOUNT
 from gpurepro.objects import is_true, merged
 from gpurepro.stack import default_stack
+from gpurepro.versions import Version
 
 pytestmark = pytest.mark.cluster
 
@@ -71,7 +72,7 @@ def test_the_controller_manager_makes_the_pod_and_starts_again_only_for_a_new_ki
     cluster, monkeypatch, brings, starts
 ):
     monkeypatch.setattr(Cluster, "addons", [Tool(brings)])
-    monkeypatch.setattr(type(cluster.stack), "version", lambda stack, name: stack.kubernetes.version)
+    monkeypatch.setattr(type(cluster.stack), "version", lambda stack, name: Version.parse(stack.kubernetes.version))
     restart, calls = cluster.backend.restart_controller_manager, []
     monkeypatch.setattr(cluster.backend, "restart_controller_manager", lambda: calls.append(restart()))
     start(cluster)

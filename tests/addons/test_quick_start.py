@@ -142,7 +142,7 @@ def test_without_it_the_release_is_whole():
 @pytest.mark.cluster
 def test_the_first_pod_is_not_refused_by_its_own_webhook(tmp_path):
     """As where kustomize has moved Kueue, and left the webhook's exclusions behind."""
-    objects = installer_of("kueue")._objects(default_stack().addons["kueue"], Artifacts())
+    objects = installer_of("kueue").objects(default_stack().addons["kueue"], Artifacts())
     for hook in (hook for obj in objects for hook in obj.get("webhooks", ())):
         hook.pop("namespaceSelector", None)
     (tmp_path / "kueue.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))

@@ -194,6 +194,7 @@ def test_a_capability_that_it_lacks_is_not_applicable(cluster):
         Capability.DEVICE_PLUGIN: lambda: backend.start_device_plugin(DevicePlugin(GPU, advertises=1, grants=1)),
         Capability.SLOW_PULL: lambda: backend.slow_pull("any", 1),
         Capability.CERTIFICATE: lambda: backend.webhook_certificate("any"),
+        Capability.SCRIPT: lambda: backend.run_script("any", ""),
         Capability.UPGRADE: lambda: backend.upgrade(cluster.stack.kubernetes),
     }
     assert uses.keys() == set(Capability)

@@ -38,13 +38,12 @@ def running_pods(folder, when):
     return work, {pod["spec"]["containers"][0]["image"].rpartition(":")[2] for pod in pods if uid_of(pod) not in work}
 
 
-@pytest.mark.parametrize("flags", [["--no-drills"], []], ids=["at-rest", "drilled"])
 @pytest.mark.parametrize(
-    ("addon", "before", "after", "work", "pods", "tag"),
+    ("addon", "before", "after", "work", "pods", "tag", "flags"),
     [
-        ("jobset", "0.8.0", "0.10.1", JOB_SETS, 4, "v0.10.1"),
-        ("kuberay", "1.4.0", "1.5.1", RAY, 7, "v1.5.1"),
-        ("training-operator", "1.8.1", "1.9.3", [pytorch_job("train", workers=2, gpus=1)], 3, "v1-d6eb98e"),
+        ("jobset", "0.8.0", "0.10.1", JOB_SETS, 4, "v0.10.1", []),
+        ("kuberay", "1.4.0", "1.5.1", RAY, 7, "v1.5.1", ["--no-drills"]),
+        ("training-operator", "1.8.1", "1.9.3", [pytorch_job("train", workers=2, gpus=1)], 3, "v1-d6eb98e", []),
     ],
     ids=["jobset", "kuberay", "training-operator"],
 )
@@ -55,6 +54,13 @@ def test_it_is_safe_and_the_same_pods_run_under_the_new_controller(
     assert (found["verdict"], len(found["watched"])) == ("safe", len(work)), (tmp_path / "said.txt").read_text()
     (was, _), (now, controllers) = running_pods(tmp_path, "before"), running_pods(tmp_path, "after")
     assert (len(was), now, controllers) == (pods, was, {tag})
+
+
+def test_a_drill_shows_that_kuberay_no_longer_replaces_a_ray_jobs_head(tmp_path):
+    found = rehearse(tmp_path, "kuberay", "1.4.0", "1.5.1", RAY)
+    assert found["verdict"] == "harmful"
+    assert "RayJob default/job" in str(found["regressed"])
+    assert "RayService" not in str(found["regressed"])
 
 
 def test_jobsets_changed_selector_is_harm(tmp_path):

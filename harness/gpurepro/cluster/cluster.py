@@ -198,7 +198,7 @@ class Cluster(NodeControls):
                 addon.upgrade(self)
 
     def await_addon(self, addon: Component | Installer) -> None:
-        addon = installer_of(addon.name)
+        addon = installer_of(addon.name) if isinstance(addon, Component) else addon
         self.wait_for(functools.partial(addon.ready, self), f"{addon.name} to be ready", START_SECONDS)
         addon.end_old_lease(self)
         if canary := addon.canary(self, canary_name()):
