@@ -14,7 +14,11 @@ class TasNoRackFits(Scenario):
     id = "kueue/tas-no-rack-fits"
     needs = (kueue,)
     source = pages.kueue_docs("Topology Aware Scheduling", "tasks/run/topology_aware_scheduling/")
-    signs = (status_text(r"allows to fit only \d+ out of \d+ pod", logged="allows to fit only", about=WORKLOAD),)
+    signs = (
+        status_text(
+            r"allows to fit only \d+ out of \d+ pod", logged="allows to fit only", about=WORKLOAD, explains=False
+        ),
+    )
     requires = {"kueue": ">=0.15"}
     nodes = (NodePool(name="gpu", count=4, gpu="A100", racks=2),)
     confirm = ("kubectl describe workloads", f"kubectl get nodes -L {RACK_LABEL}")

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from reading import read_dump
+
 
 def summary(dump):
     """`?` marks a guess."""
@@ -95,3 +97,12 @@ def test_a_version_has_its_evidence_and_cce_its_revision(read):
 def test_the_client_s_version_never_wins(read, client, minor, patch, suffix):
     dump = read(f"Client Version: v1.{client}.1{suffix}\nServer Version: v1.{minor}.{patch}{suffix}\n")
     assert summary(dump) == f"kubernetes=1.{minor}.{patch}"
+
+
+def test_a_start_up_line_is_its_callers_whatever_kind_the_log_names_next(tmp_path):
+    (log := tmp_path / "manager.log").write_text(
+        '{"level":"info","ts":"2026-01-01T00:00:00Z","caller":"kueue/main.go:172","msg":"Initializing",'
+        '"gitVersion":"v0.19.1","gitCommit":"abcd01234"}\n'
+        '{"level":"info","ts":"2026-01-01T00:00:01Z","msg":"No matching API","gvk":"jobset.x-k8s.io/v1alpha2"}\n'
+    )
+    assert {name: str(each.version) for name, each in read_dump([log]).versions.items()} == {"kueue": "0.19.1"}

@@ -16,6 +16,7 @@ _BETWEEN_RELEASES = re.compile(r"-(?:alpha|beta|rc|dev|\d+-g[0-9a-f]|dirty)")
 _CHART = re.compile(rf"([a-z][a-z0-9-]{{0,60}}?)-({VERSION})")
 _GIT_VERSION = re.compile(rf"Initializing.{{0,200}}?gitVersion\"?[:=] ?\"?({VERSION})")
 _OWN_CONFIGURATION = re.compile(r"config\.([a-z-]{1,40})\.x-k8s\.io")
+_CALLER = re.compile(r"\b([a-z-]{1,40})/main\.go:")
 _API_GROUP = re.compile(r"\b[a-z]{1,40}\.x-k8s\.io")
 
 
@@ -52,10 +53,12 @@ class Clues:
             if match := pattern.search(line):
                 self._add(component, match[1], Trust.LOG, place)
         if match := _GIT_VERSION.search(line):
-            # Many controllers log this same line. The configuration after it, or the log's name, tells whose it is.
+            # Many controllers log this same line. The configuration after it, the log's name or the caller tells whose.
             following = ahead(16384).partition("==== END")[0]
             if owner := _OWN_CONFIGURATION.search(following) or self._own_log.search(log_name):
                 self._add(owner[1], match[1], Trust.LOG, place)
+            elif (owner := _CALLER.search(line)) and owner[1] in self._by_group.values():
+                self._add(owner[1], match[1], Trust.HINT, place)
             elif owner := _API_GROUP.search(following):
                 self._add(self._by_group.get(owner[0], ""), match[1], Trust.HINT, place)
 

@@ -13,10 +13,9 @@ from gpurepro.objects import Obj, describe, merged, namespace_of
 from gpurepro.repository import releases
 from gpurepro.repository.addons import Addon, needed_by, separate, spec_of
 from gpurepro.repository.alternatives import combined, identity
-from gpurepro.repository.argocd import hooks_among
 from gpurepro.repository.relevance import weight_of_kind
 from gpurepro.repository.rendering import Found, Reader, Unread, Weight, digest_of
-from gpurepro.repository.roots import is_machinery, roots_of
+from gpurepro.repository.roots import hooks_not_run, is_machinery, roots_of
 from gpurepro.repository.variables import filled_object, how_to_fill, unfilled
 from gpurepro.stack import KUBERNETES
 
@@ -43,7 +42,7 @@ def read_platform(reader: Reader, folder: Path, label: str, replacements: Sequen
     platform = Platform()
     parts: dict[Path, tuple[list[Addon], list[Found]]] = {}
     for root in roots_of(reader, folder):
-        platform.unread += [*root.rendering.unread, *hooks_among(root.rendering.found)]
+        platform.unread += [*root.rendering.unread, *hooks_not_run(root.rendering.found)]
         platform.files += [reader.tree.name(each) for each in root.rendering.used if each.is_file()]
         found = [each for each in root.rendering.found if each.addon or not is_machinery(each)]
         addons, rest = separate(list(map(_without_stray_namespace, found)), root.rendering.installs)

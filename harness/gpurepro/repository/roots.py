@@ -1,7 +1,7 @@
 """From a folder to all that it deploys. A part that another part uses, as an overlay does its base, is no root."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from gpurepro.repository.charts import CHART, Release, local_chart
 from gpurepro.repository.files import read_file, text_of
 from gpurepro.repository.folders import is_chart, parts_of
 from gpurepro.repository.relevance import weight_of_mention
-from gpurepro.repository.rendering import Found, Reader, Rendering, Weight, digest_of, not_read
+from gpurepro.repository.rendering import Found, Reader, Rendering, Unread, Weight, digest_of, not_read
 from gpurepro.repository.tree import kustomization_in
 from gpurepro.repository.values import read_values
 from gpurepro.repository.variables import how_to_fill, unfilled
@@ -72,6 +72,10 @@ def roots_of(reader: Reader, folder: Path) -> list[Root]:
     for chart in [root for root in roots[:-1] if is_chart(root.path)]:
         _note_other_values(reader, folder, chart, roots)
     return roots
+
+
+def hooks_not_run(found: Sequence[Found]) -> Iterator[Unread]:
+    return argocd.hooks_among(found)
 
 
 def is_machinery(found: Found) -> bool:

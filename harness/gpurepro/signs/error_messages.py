@@ -92,11 +92,16 @@ def error_text(pattern: str, *, logged: str) -> Sign:
     return Sign(look, (logged,))
 
 
-def status_text(pattern: str, *, logged: str, about: About) -> Sign:
-    """A message that only this failure gives, and that lasts as long as the trouble of the object that it is about."""
+def status_text(pattern: str, *, logged: str, about: About, explains: bool = True) -> Sign:
+    """A message that only this failure gives, and that lasts as long as the trouble of the object that it is about.
+
+    Without `explains`, it gives way to a failure that has led to it.
+    """
 
     def look(case: Case) -> Iterator[Hit]:
-        return (each.hit(subject=each.subject, explains=True) for each in error_messages(case, pattern, about))
+        # A survey that lacks the object has only its events, which outlive the trouble.
+        standing = (each for each in error_messages(case, pattern, about) if each.found or not case.is_survey)
+        return (each.hit(subject=each.subject, explains=explains) for each in standing)
 
     return Sign(look, (logged,))
 
