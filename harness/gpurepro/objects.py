@@ -1,6 +1,7 @@
 """Kubernetes objects as plain dictionaries."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 Obj = dict[str, Any]
@@ -82,3 +83,8 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Obj:
         else:
             result[key] = value
     return result
+
+
+def timestamp(*, seconds_ago: int = 0) -> str:
+    """Now, as Kubernetes writes a time."""
+    return (datetime.now(UTC) - timedelta(seconds=seconds_ago)).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,7 +1,5 @@
 """What can be done to a cluster's nodes: the kwok fleet, and the one with a real kubelet."""
 
-from datetime import UTC, datetime, timedelta
-
 from gpurepro.backends.base import Backend, DevicePlugin
 from gpurepro.backends.nodes import LOST_ANNOTATION, POOL_LABEL
 from gpurepro.cluster.canaries import canary_name
@@ -13,7 +11,7 @@ from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observati
 from gpurepro.model.builders import REAL_NODE_LABEL, pod
 from gpurepro.model.fields import items, number
 from gpurepro.model.kinds import NODE, POD
-from gpurepro.objects import Obj, dig, is_true, name_of
+from gpurepro.objects import Obj, dig, is_true, name_of, timestamp
 from gpurepro.stack import NodePool, Stack
 from gpurepro.stack.model import TopologyPolicy
 
@@ -56,7 +54,7 @@ class NodeControls:
         What the node controller writes when its grace period ends is written here, without the wait.
         """
         silent = {"metadata": {"annotations": {LOST_ANNOTATION: "true"}}}
-        since = (datetime.now(UTC) - timedelta(seconds=seconds_ago)).strftime("%Y-%m-%dT%H:%M:%SZ")
+        since = timestamp(seconds_ago=seconds_ago)
         for each in self.api.list(POD, fields=f"spec.nodeName={name}"):
             self._set_ready(self.api.patch(each, silent), {"status": "False", "lastTransitionTime": since})
         unknown = {

@@ -1,6 +1,5 @@
 """An admission check by ProvisioningRequest, which a scenario answers in the autoscaler's place."""
 
-from datetime import UTC, datetime
 from typing import Literal
 
 from gpurepro.addons.kueue.builders import kind_of
@@ -9,7 +8,7 @@ from gpurepro.install.base import ClusterAccess
 from gpurepro.kube.waiting import Observation
 from gpurepro.model.builders import GPU
 from gpurepro.model.kinds import CRD, Kind
-from gpurepro.objects import Obj, dig, is_deleting, name_of
+from gpurepro.objects import Obj, dig, is_deleting, name_of, timestamp
 
 NO_AUTOSCALER = "The autoscaler: its CRD is a stand-in with no schema, and the scenario writes each request's answer."
 CHECK = "capacity"
@@ -52,7 +51,7 @@ def answer(cluster: ClusterAccess, outcome: Literal["Provisioned", "Failed"]) ->
         return Observation(bool(unanswered), f"the requests are {[name_of(each) for each in requests]}")
 
     cluster.wait_for(asked, "Kueue to make a ProvisioningRequest")
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    now = timestamp()
     message = "no capacity in the zone" if outcome == "Failed" else "the nodes are there"
     condition = {"type": outcome, "status": "True", "reason": outcome, "message": message, "lastTransitionTime": now}
     cluster.api.patch(unanswered[0], {"status": {"conditions": [condition]}}, subresource="status")

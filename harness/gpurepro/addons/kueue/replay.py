@@ -1,7 +1,5 @@
 """What a replay has to know of Kueue: where it sends pods, and who passes its admission checks."""
 
-from datetime import UTC, datetime
-
 from gpurepro.addons.kueue.builders import QUEUE_LABEL
 from gpurepro.addons.kueue.component import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, TOPOLOGY, WORKLOAD
 from gpurepro.causes.selectors import label_selector
@@ -9,7 +7,7 @@ from gpurepro.install.replay_hooks import ReplayHooks
 from gpurepro.kube.api import Api
 from gpurepro.model import Graph
 from gpurepro.model.fields import items, word
-from gpurepro.objects import Obj, dig, is_true, name_of, namespace_of
+from gpurepro.objects import Obj, dig, is_true, name_of, namespace_of, timestamp
 from gpurepro.stack.captured import listed_in
 
 PASSED_CHECKS = "gpurepro.io/passed-checks"
@@ -42,7 +40,7 @@ class _KueueReplay(ReplayHooks):
             checks = items(workload, "status", "admissionChecks")
             due = [each for each in checks if each["name"] in passed and each["state"] == "Pending"]
             if due and is_true(workload, "QuotaReserved"):
-                now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+                now = timestamp()
                 ready = {"state": "Ready", "message": "as it was captured", "lastTransitionTime": now}
                 states = [each | ready if each in due else each for each in checks]
                 api.patch(workload, {"status": {"admissionChecks": states}}, subresource="status")

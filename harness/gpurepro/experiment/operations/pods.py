@@ -1,7 +1,6 @@
 """What happens to a pod. Where its process ends or stalls, the operation writes the status that a kubelet would."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from gpurepro.backends.nodes import POOL_LABEL
@@ -9,7 +8,7 @@ from gpurepro.model import Path
 from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import NODE
 from gpurepro.model.operations import Delete, Edit, Exercise, Operation, Scene, Step, Subject, Topic, Write
-from gpurepro.objects import Obj, dig, is_deleting, name_of
+from gpurepro.objects import Obj, dig, is_deleting, name_of, timestamp
 
 LAST = "last"
 _INDEXES = ("batch.kubernetes.io/job-completion-index", "apps.kubernetes.io/pod-index")
@@ -44,7 +43,7 @@ def ended(pod: Obj, exit_code: int, *conditions: Obj) -> Edit:
     return _status(
         pod,
         phase="Failed" if exit_code else "Succeeded",
-        conditions=[*_not_ready(pod, reason), *(each | {"lastTransitionTime": _now()} for each in conditions)],
+        conditions=[*_not_ready(pod, reason), *(each | {"lastTransitionTime": timestamp()} for each in conditions)],
         containerStatuses=containers,
     )
 
@@ -74,7 +73,7 @@ def _restarted(pod: Obj, exit_code: int) -> Edit:
     again = {
         "restartCount": first.get("restartCount", 0) + 1,
         "lastState": _terminated(first, exit_code),
-        "state": {"running": {"startedAt": _now()}},
+        "state": {"running": {"startedAt": timestamp()}},
     }
     return _status(pod, containerStatuses=[first | again, *others])
 
@@ -85,12 +84,15 @@ def _status(pod: Obj, **fields: Any) -> Edit:
 
 
 def _terminated(container: Obj, exit_code: int) -> Obj:
-    times = {"startedAt": dig(container, "state", "running", "startedAt", default=_now()), "finishedAt": _now()}
+    times = {
+        "startedAt": dig(container, "state", "running", "startedAt", default=timestamp()),
+        "finishedAt": timestamp(),
+    }
     return {"terminated": {"exitCode": exit_code, "reason": "Error" if exit_code else "Completed", **times}}
 
 
 def _not_ready(pod: Obj, reason: str) -> list[Obj]:
-    changed = {"status": "False", "reason": reason, "lastTransitionTime": _now()}
+    changed = {"status": "False", "reason": reason, "lastTransitionTime": timestamp()}
     return [each | changed if each["type"] in _READINESS else each for each in items(pod, "status", "conditions")]
 
 
@@ -100,10 +102,6 @@ def _containers(pod: Obj) -> list[Obj]:
 
 def _policy(pod_or_template: Obj) -> str:
     return word(pod_or_template, "spec", "restartPolicy") or "Always"
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 OPERATIONS = (
