@@ -143,9 +143,9 @@ class Cluster(NodeControls):
         self.wait_for(lambda: checks.running(self, name_of(workload), pods=pods), f"{describe(created)} to run")
         return created
 
-    def finish(self, name: str) -> None:
-        """Lets its pods on kwok nodes succeed."""
-        for each in self.pods(name):
+    def finish(self, name: str, *, pods: int | None = None) -> None:
+        """Lets its pods on kwok nodes succeed: all, or that many of the first."""
+        for each in self.pods(name)[:pods]:
             self.api.patch(each, {"metadata": {"annotations": {FINISH_ANNOTATION: "true"}}})
 
     def fail(self, *pods: Obj) -> None:

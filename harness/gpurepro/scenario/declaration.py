@@ -32,14 +32,17 @@ class Affected:
     unless_gate_on: str = ""
     """One that is off by default."""
     method: Literal["helm", "manifests", None] = None
+    unless_gate_off: str = ""
+    """One that is on by default, and brings the bug."""
 
     def covers(self, stack: Stack) -> bool:
         if not stack.version(self.component).within(self.versions):
             return False
-        gates = self._gates(stack) if self.if_gate_off or self.unless_gate_on else {}
+        gates = self._gates(stack) if self.if_gate_off or self.unless_gate_on or self.unless_gate_off else {}
         return (
             (not self.if_gate_off or gates.get(self.if_gate_off) is False)
             and not gates.get(self.unless_gate_on)
+            and gates.get(self.unless_gate_off) is not False
             and (not self.method or stack.addons[self.component].method == self.method)
         )
 
@@ -53,6 +56,7 @@ class Affected:
             f"{self.component} {self.versions.replace(',', ', ')}"
             + (f" with {self.if_gate_off} off" if self.if_gate_off else "")
             + (f" unless {self.unless_gate_on} is on" if self.unless_gate_on else "")
+            + (f" unless {self.unless_gate_off} is off" if self.unless_gate_off else "")
             + (f" installed by {self.method}" if self.method else "")
         )
 
