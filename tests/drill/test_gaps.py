@@ -21,18 +21,18 @@ from gpurepro.results.folder import ResultsFolder
 
 SOUND = read_history((Path(__file__).parents[1] / "experiment/histories/sound.json").read_text())
 TRAIN = "Job batch/train"
+ON_TRAIN = Item("item", "item", (), TRAIN)
 
 
 @pytest.fixture
 def drilled(tmp_path, monkeypatch):
     """The drill of stacks whose clusters each write that history."""
 
-    def drilling(*histories):
+    def drilling(*histories, item=ON_TRAIN):
         def cluster(prepared, *_, **__):
             return nullcontext(SimpleNamespace(experiment=SimpleNamespace(history=prepared.history), cluster=None))
 
         monkeypatch.setattr("gpurepro.drill.item.fresh_cluster", cluster)
-        item = Item("item", "item", (), TRAIN)
         run = ItemRun(
             Order(None, {}, ResultsFolder.begin(Path(mkdtemp(dir=tmp_path))).path, [], [item]), item, None, None
         )
@@ -72,9 +72,24 @@ def test_a_missed_back_off_is_untested(drilled, tmp_path):
     ],
 )
 def test_a_workload_that_never_runs_is_untested_unless_its_owner_wants_that(drilled, fields, verdict):
-    start = replace(SOUND.rounds[0].moments[0], snapshot=Snapshot({TRAIN: WorkloadView("job", "uid", **fields)}))
-    drill = drilled(History([Round([start])]))
+    drill = drilled(beginning_with({TRAIN: WorkloadView("job", "uid", **fields)}))
     assert (drill.verdict, [each.what for each in drill.untested]) == (verdict, [TRAIN] * (verdict == "unknown"))
+
+
+def beginning_with(views):
+    return History([Round([replace(SOUND.rounds[0].moments[0], snapshot=Snapshot(views))])])
+
+
+def test_a_workload_that_never_runs_is_untested_even_if_no_step_needed_a_pod(drilled):
+    views = SOUND.rounds[0].moments[0].snapshot.workloads | {TRAIN: WorkloadView("job", "uid", needs=1)}
+    assert [each.what for each in drilled(beginning_with(views)).untested] == [TRAIN]
+
+
+def test_a_platform_on_which_nothing_runs_is_untested_even_if_only_its_controllers_are_drilled(drilled, monkeypatch):
+    monkeypatch.setattr(ItemRun, "_note_start", lambda *_: None)
+    platform = Item("platform", "platform", (), judges_start=True)
+    assert drilled(History(SOUND.rounds[:1]), item=platform).verdict == "clean"
+    assert drilled(beginning_with({TRAIN: WorkloadView("job", "uid", needs=1)}), item=platform).verdict == "unknown"
 
 
 def test_node_operations_that_were_not_compared_are_noted(drilled):

@@ -68,6 +68,20 @@ def test_a_queued_workload_is_deactivated_and_another_is_suspended():
     assert operations(plan(TOOLKIT, [job("alone")])) & {"suspend", "deactivate"} == {"suspend"}
 
 
+@pytest.mark.parametrize(
+    ("options", "applies"), [({"gpus": 1, "real_node": True}, True), ({"gpus": 1}, False), ({"real_node": True}, False)]
+)
+def test_gpus_fail_only_under_a_workload_that_has_them_from_the_real_kubelet(options, applies):
+    planned = operations(plan(TOOLKIT, [job("alone", **options)]))
+    assert ("fail-gpu" in planned, "stop-device-plugin" in planned) == (applies, applies)
+
+
+def test_a_check_is_retried_only_in_a_queue_that_has_one():
+    checked = {"spec": {"admissionChecksStrategy": {"admissionChecks": [{"name": "capacity"}]}}}
+    manifests = [merged(obj, checked) if obj["kind"] == "ClusterQueue" else obj for obj in MANIFESTS]
+    assert operations(plan(TOOLKIT, manifests)) - operations(PLAN) == {"retry-check"}
+
+
 def test_a_third_partys_kind_is_drilled_by_its_type_alone():
     kind = Kind("example.test/v1", "Sweep")
     sweep = WorkloadType(

@@ -7,6 +7,7 @@ from gpurepro.backends.nodes import nodes_of
 from gpurepro.cluster.redaction import redacted
 from gpurepro.errors import BadInput
 from gpurepro.model.builders import deployment, job, pod
+from gpurepro.objects import merged
 from gpurepro.replay import load_manifests, with_fitting_nodes
 from gpurepro.stack import NodePool, default_stack
 from gpurepro.versions import Version
@@ -149,3 +150,9 @@ def test_a_secrets_value_is_hidden_in_either_spelling(tmp_path):
     own = load(tmp_path, "{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: aHVudGVyMjI=}}")
     token = "eyJhbGciOiJFUzI1NiJ9.eyJzdWIiOiJzeXN0ZW0ifQ.c2ln"
     assert redacted(f"hunter22 aHVudGVyMjI= {token}", own.secrets) == "[redacted] [redacted] [redacted]"
+
+
+def test_only_a_workload_that_selects_the_real_node_may_run_there(tmp_path):
+    tolerant = merged(B, {"spec": {"template": {"spec": {"tolerations": [{"operator": "Exists"}]}}}})
+    loaded = load(tmp_path, yaml.safe_dump_all([tolerant, job("a", real_node=True)])).objects
+    assert ["affinity" in each["spec"]["template"]["spec"] for each in loaded] == [True, False]

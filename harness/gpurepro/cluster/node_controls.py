@@ -8,12 +8,12 @@ from gpurepro.kube.api import Api
 from gpurepro.kube.evictions import cordon, evict, evictable
 from gpurepro.kube.status import is_running, pod_state
 from gpurepro.kube.waiting import REACT_SECONDS, START_SECONDS, Check, Observation
-from gpurepro.model.builders import REAL_NODE_LABEL, pod
+from gpurepro.model.builders import GPU, REAL_NODE_LABEL, pod
 from gpurepro.model.fields import items, number
 from gpurepro.model.kinds import NODE, POD
 from gpurepro.objects import Obj, dig, is_true, name_of, timestamp
 from gpurepro.stack import NodePool, Stack
-from gpurepro.stack.model import TopologyPolicy
+from gpurepro.stack.model import RealNode, TopologyPolicy
 
 
 class NodeControls:
@@ -91,6 +91,9 @@ class NodeControls:
         grants = advertises if grants is None else grants
         self.backend.start_device_plugin(DevicePlugin(resource, advertises, grants, numa_nodes, one_each))
         self._await_offer(resource, advertises)
+
+    def offer_gpus(self, node: RealNode) -> None:
+        self.start_device_plugin(GPU, advertises=node.gpus, numa_nodes=node.numa_nodes)
 
     def stop_device_plugin(self, resource: str) -> None:
         """Every plugin dies. Returns once the real node offers none of that resource."""

@@ -13,7 +13,6 @@ from gpurepro.cluster.cluster import Cluster
 from gpurepro.cluster.folders import scratch_folder
 from gpurepro.errors import BadInput
 from gpurepro.kube.waiting import START_SECONDS, seen
-from gpurepro.model.builders import GPU
 from gpurepro.model.kinds import SERVICE_ACCOUNT
 from gpurepro.objects import describe
 from gpurepro.stack import KUBERNETES, Stack, with_settings
@@ -97,7 +96,7 @@ def start(cluster: Cluster, *, real_node: bool = False, progress: Callable[[str]
         lambda: seen(describe(cluster.api.get(SERVICE_ACCOUNT, "default"))), "the controller manager", START_SECONDS
     )
     if stack.real_node:
-        cluster.start_device_plugin(GPU, advertises=stack.real_node.gpus, numa_nodes=stack.real_node.numa_nodes)
+        cluster.offer_gpus(stack.real_node)
     for addon in addons:
         cluster.await_addon(addon)
         progress(f"{addon.name} {stack.version(addon.name)} is ready")

@@ -15,6 +15,7 @@ from gpurepro.drill.order import Order, Side, items_of
 from gpurepro.errors import BadInput
 from gpurepro.experiment import Toolkit, plan
 from gpurepro.experiment.planning import narrowed
+from gpurepro.model.builders import selects_real_node
 from gpurepro.model.operations import Exercise
 from gpurepro.replay import prepare
 from gpurepro.replay.loading import OwnManifests, identity, load_manifests
@@ -32,6 +33,8 @@ from gpurepro.runner.session import Session
 from gpurepro.runner.workers import default_workers
 from gpurepro.stack import NodePool, Stack
 from gpurepro.text import count
+
+_ON_REAL_NODE = "runs under the real kubelet, so its pods were not made to fail, finish or stall, nor its node to go"
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,7 @@ def drill(
         [
             *(note for each in stacks for note in each.notes),
             *(f"Modelled: {text}" for own in manifests for text in own.modelled),
+            *(f"{key} {_ON_REAL_NODE}" for key in _on_real_node(toolkit, everything)),
         ],
     )
     return _run(order, session, options.workers, report, identify)
@@ -124,6 +128,11 @@ def _exercises(toolkit: Toolkit, own: OwnManifests, only: Sequence[str], stacks:
         if not narrowed(exercises, [name], toolkit):
             raise BadInput(f"--only {name}: it applies to nothing in these manifests")
     return narrowed(exercises, only, toolkit) if only else exercises
+
+
+def _on_real_node(toolkit: Toolkit, own: OwnManifests) -> list[str]:
+    subjects = {key: toolkit.subject(each, own.graph) for key, each in toolkit.workloads_among(own.objects).items()}
+    return [key for key, subject in subjects.items() if any(selects_real_node(each.spec) for each in subject.pod_sets)]
 
 
 def _shared_nodes(stacks: Sequence[Named], manifests: Sequence[OwnManifests]) -> list[tuple[NodePool, ...] | None]:

@@ -50,6 +50,8 @@ def scenario_files(
         "pins": _literal(stack.versions),
         "setup": _block("{}", [f"{_literal(key)}: {value}" for key, value in setup.items()]) if setup else "",
         "nodes": _tuple(f"NodePool.model_validate({_literal(pool)})" for pool in pools),
+        "real_node": "True" if stack.real_node else "",
+        "real_gpus": _literal(stack.as_data()["realNode"]) if stack.real_node else "",
         "not_yet_run": "" if case.is_shareable else _literal(_STRIPPED),
         "steps": _tuple(map(_call, case.steps)),
         "watched": _call(emitted.watched),

@@ -67,8 +67,11 @@ class ItemRun:
             histories = self._drill(self._item.exercises, everything, "")
             if all(len(_start(each)) == 1 for each in histories.values()):
                 self._note_idle(histories)
-            elif missed := self._missed_for_waiting(histories):
-                self._note_idle(self._drill(missed, self._without_other_workloads(everything), "alone"))
+            elif any(_waits(_start(each).get(self._item.target)) for each in histories.values()):
+                # It has no pod to do anything to, so it gets the cluster to itself.
+                self._note_idle(self._drill(self._item.exercises, self._without_other_workloads(everything), "alone"))
+            if self._item.judges_start:
+                self._note_standstill(histories)
         except GpureproError as error:
             self._add("untested", Concern(what=self._item.title, reason=str(error)))
         except Exception as error:  # a component's operations are anyone's code, and their crash is no verdict
@@ -152,13 +155,13 @@ class ItemRun:
             done = Counter(act.step.operation for act in acts if act.outcome in (Outcome.DONE, Outcome.REFUSED))
             self._save(operations=dict(Counter(self.part.operations) + done))
 
-    def _missed_for_waiting(self, histories: dict[str, History]) -> list[Exercise]:
-        """A workload that waits for others has no pod to do anything to, so it gets the cluster to itself."""
-        views = [view for each in histories.values() if (view := _start(each).get(self._item.target))]
-        if not any(view.fails_to_run or (view.waits and not view.count(*PLACED)) for view in views):
-            return []
-        skipped = {act.step for each in histories.values() for act in each.acts if act.outcome is Outcome.SKIPPED}
-        return [each for each in self._item.exercises if each.steps[0] in skipped]
+    def _note_standstill(self, histories: dict[str, History]) -> None:
+        """For `--only`, which may leave no item that would drill a workload alone."""
+        for side, history in histories.items():
+            views = _start(history)
+            if not any(view.count(*PLACED) for view in views.values()):
+                idle = [key for key, view in views.items() if view.fails_to_run and key != self._item.target]
+                self._add("untested", *(Concern(what=key, reason=f"no workload runs on {side}") for key in idle[:1]))
 
     def _note_idle(self, alone: dict[str, History]) -> None:
         target = self._item.target
@@ -241,6 +244,10 @@ class ItemRun:
 
 def _start(history: History) -> dict[str, WorkloadView]:
     return history.rounds[0].moments[0].snapshot.workloads
+
+
+def _waits(view: WorkloadView | None) -> bool:
+    return view is not None and (view.fails_to_run or (view.waits and not view.count(*PLACED)))
 
 
 def _follows(suspect: Suspect, earlier: Suspect) -> bool:

@@ -1,7 +1,7 @@
 """The base of the scenarios that a drill writes."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +19,7 @@ from gpurepro.model.operations import Step
 from gpurepro.replay.loading import load_manifests
 from gpurepro.scenario import Affected, Scenario
 from gpurepro.stack import KUBERNETES, Stack
+from gpurepro.stack.model import RealNode
 
 MANIFESTS = "manifests.yaml"
 
@@ -86,6 +87,8 @@ class DrillScenario(Scenario):
 
     steps: ClassVar[Sequence[Step]] = ()
     watched: ClassVar[Broken | Unlike]
+    real_gpus: ClassVar[Mapping[str, object]] = {}
+    """As a stack file's `realNode`."""
     modelled = ("A pod's failure, end or stall is written to its status, as a kubelet would.",)
     hold_seconds = 10
 
@@ -94,6 +97,13 @@ class DrillScenario(Scenario):
     def __init_subclass__(cls) -> None:
         if KUBERNETES in cls.pins and not cls.affected:
             cls.affected = (_AsDrilled(KUBERNETES, f"=={cls.pins[KUBERNETES]}", releases=tuple(cls.pins.items())),)
+
+    def arrange(self) -> None:
+        if self.real_gpus:
+            node = RealNode.model_validate(self.real_gpus)
+            self.cluster.stack = self.cluster.stack.model_copy(update={"real_node": node})
+            self.cluster.restart_kubelet(topology_policy=node.topology_manager_policy)
+            self.cluster.offer_gpus(node)
 
     def trigger(self) -> None:
         own = load_manifests([Path(inspect.getfile(type(self))).with_name(MANIFESTS)], self.cluster.artifacts)

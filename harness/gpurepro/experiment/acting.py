@@ -13,7 +13,7 @@ from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.experiment.writing import Refused, Revert, Writer, described
 from gpurepro.model import Graph, Key
 from gpurepro.model.kinds import NODE, POD
-from gpurepro.model.operations import Delete, Edit, Operation, Restart, Scene, Step, Write
+from gpurepro.model.operations import Delete, Edit, Operation, Plugin, Restart, Scene, Step, Write
 from gpurepro.objects import Obj, dig, is_deleting, name_of
 
 _SHOWN_WRITES = 3
@@ -49,7 +49,8 @@ class Actor:
         is_there = scene.exists or (not operation.needs_target and (scene.manifest or " " not in step.target))
         if not (writes := operation.writes(scene) if is_there else ()):
             return Act(step, Outcome.SKIPPED)
-        reached = [*operation.reaches(scene), *(each.obj for each in writes if not isinstance(each, Restart))]
+        written = [each.obj for each in writes if not isinstance(each, Restart | Plugin)]
+        reached = [*operation.reaches(scene), *written]
         nodes = [name_of(obj) for obj in reached if obj["kind"] == NODE.kind]
         act, undo = self._write(step, writes, graph)
         act = replace(

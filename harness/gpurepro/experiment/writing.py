@@ -13,9 +13,11 @@ from gpurepro.experiment.draining import drain
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.waiting import START_SECONDS, Observation, absent, seen
 from gpurepro.model import Graph, Kind, Path
+from gpurepro.model.builders import GPU
 from gpurepro.model.copies import with_values
+from gpurepro.model.fields import number
 from gpurepro.model.kinds import CONFIG_MAP, NODE, SECRET, SERVICE, SERVICE_ACCOUNT
-from gpurepro.model.operations import Apply, Create, Delete, Drain, Edit, Restart, Write
+from gpurepro.model.operations import Apply, Create, Delete, Drain, Edit, Plugin, Restart, Write
 from gpurepro.objects import Obj, describe, dig, is_deleting, namespace_of, uid_of
 from gpurepro.stack import KUBERNETES
 
@@ -66,6 +68,8 @@ class Writer:
                     raise Refused(f"{describe(blocked[0][0])} stays: {blocked[0][1]}")
             case Restart(component):
                 self._restart(component)
+            case Plugin():
+                return self._change_plugin(write)
         return []
 
     def _edit(self, obj: Obj, values: Mapping[Path, Any], subresource: str) -> Obj:
@@ -112,6 +116,19 @@ class Writer:
         cluster.wait_for(replaced, f"the old pods of {component} to go", START_SECONDS)
         cluster.await_addon(installer)
 
+    def _change_plugin(self, change: Plugin) -> list[Write | Revert]:
+        cluster = self._cluster
+        if not (node := cluster.stack.real_node):
+            raise LacksCapability("the stack has no `realNode`, so no device plugin runs")
+        if change is Plugin.START:
+            cluster.offer_gpus(node)
+            return []
+        if change is Plugin.STOP:
+            cluster.stop_device_plugin(GPU)
+        elif number(cluster.real_node(), "status", "allocatable", GPU) == node.gpus:  # in a walk, one may have failed
+            cluster.fail_device(GPU)
+        return [Plugin.START]
+
     def _answered(self, request: Callable[[], Obj], *, may_be_gone: bool = False) -> Obj:
         """A webhook that is slow or away has not refused, so the request is made until there is an answer."""
         answer: Obj = {}
@@ -139,6 +156,8 @@ def described(write: Write | Revert) -> str:
             return f"delete {describe(obj)}{', orphaning what it owns' * (orphan and not write.replacement)}"
         case Restart(component):
             return f"restart {'kube-controller-manager' if component == KUBERNETES else component}"
+        case Plugin():
+            return f"have the real node's device plugin {write}"
         case _:
             return f"{type(write).__name__.lower()} {describe(write.obj)}"
 

@@ -38,6 +38,8 @@ from gpurepro.yamlfile import parse_documents
 class Controller(Installer):
     project: Project
     layout = Layout()
+    own_settings: frozenset[str] = frozenset()
+    """Keys of a stack file that only this controller takes."""
 
     def __init__(self, component: Component) -> None:
         self.name, self.component, self.releases = component.name, component, self.project.releases
@@ -45,7 +47,7 @@ class Controller(Installer):
         self.manifests = self.project.manifests_recipe(component)
         self.chart = self.project.chart_recipe(component)
         self.settings = frozenset(
-            {"namespace", "manifests", "quickStart"}
+            {"namespace", "manifests", "quickStart", *self.own_settings}
             | ({"config", "configFile"} if self.layout.config_key else set())
             | ({"helm"} if self.project.chart else set())
         )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict, Unpack
 
+from gpurepro.model.fields import mapping
 from gpurepro.model.kinds import (
     DEPLOYMENT,
     DISRUPTION_BUDGET,
@@ -75,6 +76,10 @@ def pod_template(name: str, **options: Unpack[PodOptions]) -> Obj:
         ]
     annotations = {"annotations": dict(options["pod_annotations"])} if "pod_annotations" in options else {}
     return {"metadata": {"labels": {"app": name, **options.get("pod_labels", {})}, **annotations}, "spec": spec}
+
+
+def selects_real_node(pod_spec: Obj) -> bool:
+    return any(label in mapping(pod_spec, "nodeSelector") for label in REAL_NODE_LABEL)
 
 
 def place_on_real_node(pod_spec: Obj) -> None:

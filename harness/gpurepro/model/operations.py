@@ -100,7 +100,15 @@ class Restart:
     component: str
 
 
-Write = Edit | Create | Apply | Delete | Drain | Restart
+class Plugin(StrEnum):
+    """What the real node's device plugin does."""
+
+    FAIL_GPU = "report a GPU as unhealthy"
+    STOP = "stop"
+    START = "start again"
+
+
+Write = Edit | Create | Apply | Delete | Drain | Restart | Plugin
 
 
 @dataclass(frozen=True)

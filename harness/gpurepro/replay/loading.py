@@ -12,7 +12,7 @@ from gpurepro.errors import BadInput
 from gpurepro.kube.manifests import Manifest, read_manifests
 from gpurepro.kube.templates import pod_specs
 from gpurepro.model import Graph, PodSet
-from gpurepro.model.builders import REAL_NODE_LABEL, REAL_NODE_TAINT
+from gpurepro.model.builders import REAL_NODE_LABEL, REAL_NODE_TAINT, selects_real_node
 from gpurepro.model.kinds import JOB, Kind
 from gpurepro.model.workload import without_status
 from gpurepro.objects import Obj, describe, dig, name_of, namespace_of
@@ -190,8 +190,9 @@ def _as_written(exported: Obj, name: str) -> Obj:
 
 
 def _keep_off_real_node(spec: Obj) -> None:
-    """That node is for the add-ons, and only its taint keeps other pods away."""
-    if all(each.get("key") not in (None, "", REAL_NODE_TAINT["key"]) for each in spec.get("tolerations") or ()):
+    """That node is for the add-ons and for pods that select it, and only its taint keeps others away."""
+    tolerated = {each.get("key") for each in spec.get("tolerations") or ()}
+    if selects_real_node(spec) or tolerated.isdisjoint((None, "", REAL_NODE_TAINT["key"])):
         return
     section = section_of(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
     section["nodeSelectorTerms"] = section.get("nodeSelectorTerms") or [{}]

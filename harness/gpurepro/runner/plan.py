@@ -115,7 +115,11 @@ class Planner:
             if name not in {*base.addons, *pins, *self._settings}:
                 raise NotApplicable(f"the stack has no {name}")
         own = {
-            "addons": {name: spec for name, spec in base.addons.items() if name in self._components},
+            "addons": {
+                name: spec.model_copy(update={"autoscaler": False})
+                for name, spec in base.addons.items()
+                if name in self._components
+            },
             "nodes": None if scenario.nodes is None else tuple(scenario.nodes),
             "real_node": None,
             "manifests": (),

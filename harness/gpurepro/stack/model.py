@@ -69,6 +69,8 @@ class AddonSpec(Section):
     helm: Helm | None = None
     quick_start: bool = False
     """Allows edits to the release's own manifests that serve only a quicker start."""
+    autoscaler: bool = False
+    """Something stands in for one, and grants every request for nodes."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
-from gpurepro.addons.kueue import certificate
+from gpurepro.addons.kueue import certificate, provisioning
 from gpurepro.addons.kueue.builders import cluster_queue, flavor, kind_of, local_queue
 from gpurepro.addons.kueue.component import ADDON
 from gpurepro.errors import NotApplicable
@@ -43,6 +43,14 @@ class Kueue(Controller):
         chart_tag="controllerManager.manager.image.tag",
     )
     layout = Layout(deployment="kueue-controller-manager")
+    own_settings = frozenset({"autoscaler"})
+
+    def definitions(self, cluster: ClusterAccess) -> list[Obj]:
+        stand_ins = [provisioning.REQUESTS] if cluster.stack.addons[self.name].autoscaler else []
+        return [*super().definitions(cluster), *stand_ins]
+
+    def modelled(self, cluster: ClusterAccess) -> list[str]:
+        return [provisioning.GRANTING_AUTOSCALER] if provisioning.is_stood_in_for(cluster.api) else []
 
     def canary(self, cluster: ClusterAccess, name: str) -> Canary:
         """A Workload's admission takes the webhook, the controllers and a scheduling cycle."""

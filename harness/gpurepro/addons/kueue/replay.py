@@ -1,7 +1,8 @@
 """What a replay has to know of Kueue: where it sends pods, and who passes its admission checks."""
 
+from gpurepro.addons.kueue import provisioning
 from gpurepro.addons.kueue.builders import QUEUE_LABEL
-from gpurepro.addons.kueue.component import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, TOPOLOGY, WORKLOAD
+from gpurepro.addons.kueue.component import ADMISSION_CHECK, CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, TOPOLOGY, WORKLOAD
 from gpurepro.causes.selectors import label_selector
 from gpurepro.install.replay_hooks import ReplayHooks
 from gpurepro.kube.api import Api
@@ -35,6 +36,8 @@ class _KueueReplay(ReplayHooks):
         }
 
     def play_absent_controllers(self, api: Api, live: Graph) -> None:
+        if live.of_kind(ADMISSION_CHECK) and provisioning.is_stood_in_for(api):
+            provisioning.grant_all(api)
         for workload in live.of_kind(WORKLOAD):
             passed = {name for owner in live.lineage(workload) for name in listed_in(owner, PASSED_CHECKS)}
             checks = items(workload, "status", "admissionChecks")

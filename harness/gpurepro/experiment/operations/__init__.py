@@ -2,12 +2,14 @@
 
 from itertools import chain
 
-from gpurepro.experiment.operations import controllers, nodes, pods, workloads
+from gpurepro.experiment.operations import controllers, devices, nodes, pods, workloads
 from gpurepro.experiment.tallies import kubernetes_tallies
 from gpurepro.model.operations import DrillHooks
 
 KUBERNETES_HOOKS = DrillHooks(
-    operations=(*pods.OPERATIONS, *workloads.OPERATIONS, *nodes.OPERATIONS, controllers.RESTART),
-    exercises=lambda subject: chain(pods.exercises(subject), workloads.exercises(subject), nodes.exercises(subject)),
+    operations=(*pods.OPERATIONS, *workloads.OPERATIONS, *nodes.OPERATIONS, *devices.OPERATIONS, controllers.RESTART),
+    exercises=lambda subject: chain.from_iterable(
+        each.exercises(subject) for each in (pods, workloads, nodes, devices)
+    ),
     tallies=kubernetes_tallies,
 )

@@ -15,8 +15,8 @@ _INDEXES = ("batch.kubernetes.io/job-completion-index", "apps.kubernetes.io/pod-
 _READINESS = ("Ready", "ContainersReady")
 
 
-def running_pods(scene: Scene) -> list[Obj]:
-    """Those on simulated nodes, in an order that is the same on any cluster."""
+def running_pods(scene: Scene, *, on_any_node: bool = False) -> list[Obj]:
+    """In an order that is the same on any cluster. Only on a simulated node is a pod's status ours to write."""
 
     def place(pod: Obj) -> tuple[str, int, str]:
         marks = mapping(pod, "metadata", "labels") | mapping(pod, "metadata", "annotations")
@@ -26,12 +26,12 @@ def running_pods(scene: Scene) -> list[Obj]:
         return POOL_LABEL in mapping(scene.graph.find(NODE, word(pod, "spec", "nodeName")), "metadata", "labels")
 
     pods = [pod for pod in scene.graph.pods(scene.workload) if dig(pod, "status", "phase") == "Running"]
-    return sorted((pod for pod in pods if is_simulated(pod) and not is_deleting(pod)), key=place)
+    return sorted((pod for pod in pods if (on_any_node or is_simulated(pod)) and not is_deleting(pod)), key=place)
 
 
-def chosen_pod(scene: Scene) -> list[Obj]:
+def chosen_pod(scene: Scene, *, on_any_node: bool = False) -> list[Obj]:
     """One, or none."""
-    pods = running_pods(scene)
+    pods = running_pods(scene, on_any_node=on_any_node)
     return pods[-1:] if scene.pod == LAST else pods[:1]
 
 
@@ -46,6 +46,10 @@ def ended(pod: Obj, exit_code: int, *conditions: Obj) -> Edit:
         conditions=[*_not_ready(pod, reason), *(each | {"lastTransitionTime": timestamp()} for each in conditions)],
         containerStatuses=containers,
     )
+
+
+def _delete(scene: Scene) -> list[Write]:
+    return [Delete(pod) for pod in chosen_pod(scene, on_any_node=True)]
 
 
 def _fail(scene: Scene) -> list[Write]:
@@ -105,7 +109,7 @@ def _policy(pod_or_template: Obj) -> str:
 
 
 OPERATIONS = (
-    Operation("delete-pod", lambda scene: [Delete(pod) for pod in chosen_pod(scene)], ends_pods=True),
+    Operation("delete-pod", _delete, ends_pods=True),
     Operation("fail-pod", _fail, ends_pods=True),
     Operation("finish-pod", _finish(chosen_pod), ends_pods=True),
     Operation("finish-pods", _finish(running_pods), ends_pods=True),

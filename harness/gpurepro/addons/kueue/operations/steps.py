@@ -12,6 +12,7 @@ from gpurepro.model.operations import Create, Edit, Exercise, Operation, Scene, 
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 
 _FLAVORS = ("spec", "resourceGroups", EACH, "flavors", EACH)
+_FIRST_CHECK = ("status", "admissionChecks", 0)
 _TAINT = {"key": "gpurepro.io/drill", "effect": "NoSchedule"}
 
 
@@ -76,6 +77,12 @@ def _taint_flavors(scene: Scene) -> list[Write]:
     return [Edit(each, {("spec", "nodeTaints"): [*items(each, "spec", "nodeTaints"), _TAINT]}) for each in flavors]
 
 
+def _retry_check(scene: Scene) -> list[Write]:
+    """As a check's controller does when the nodes that it had found are gone."""
+    passed = [each for each in _own_workloads(scene) if word(each, *_FIRST_CHECK, "state") == "Ready"]
+    return [Edit(each, {(*_FIRST_CHECK, "state"): "Retry"}, "status") for each in passed]
+
+
 def _labelling(label: str) -> Callable[[Scene], list[Write]]:
     return lambda scene: [Edit(scene.workload, {("metadata", "labels", label): scene.value})]
 
@@ -91,6 +98,7 @@ OPERATIONS = (
     Operation("lower-quota", _lower_quota, "restore-quota", needs_target=False),
     Operation("taint-flavors", _taint_flavors, "untaint-flavors", needs_target=False),
     Operation("deactivate", _setting(_own_workloads, ("spec", "active"), False), "activate"),
+    Operation("retry-check", _retry_check),
     Operation("change-priority", _labelling(PRIORITY_LABEL), "restore-priority"),
     Operation("change-queue", _labelling(QUEUE_LABEL), "restore-queue"),
     Operation("submit-copy-at", _copy_at_priority, "delete-copy", needs_target=False),
@@ -106,6 +114,8 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
     step, labels = subject.step, dig(subject.workload, "metadata", "labels")
     yield exercise(step("deactivate"), step("activate"))
     yield exercise(step("drain-queue"), step("release-queue"))
+    if dig(queues[0], "spec", "admissionChecksStrategy") or dig(queues[0], "spec", "admissionChecks"):
+        yield exercise(step("retry-check"))
     priorities = {number(each, "value"): name_of(each) for each in subject.graph.of_kind(WORKLOAD_PRIORITY)}
     others = [name for _, name in sorted(priorities.items()) if name != labels.get(PRIORITY_LABEL)]
     for name in others:
