@@ -34,6 +34,8 @@ from gpurepro.runner.workers import default_workers
 from gpurepro.stack import NodePool, Stack
 from gpurepro.text import count
 
+# Half of what scenarios get: a drill's cluster is seldom idle, and has to come to rest before a back-off ends.
+_CLUSTERS_A_CORE = 3
 _ON_REAL_NODE = "runs under the real kubelet, so its pods were not made to fail, finish or stall, nor its node to go"
 
 
@@ -185,7 +187,7 @@ def _run(
     say(f"Drilling: {count(steps, 'step')} in {count(len(order.items), 'item')}, with seed {order.seed}")
     with scratch_folder() as scratch:
         (file := scratch / plugin.ORDER).write_bytes(TypeAdapter(Order).dump_json(order, by_alias=True))
-        at_once = min(default_workers() if workers is None else workers, len(order.items))
+        at_once = min(default_workers(_CLUSTERS_A_CORE) if workers is None else workers, len(order.items))
         status = run_pytest([str(file)], plugin.__name__, at_once, [Recording()])
     for item in order.items:
         _name_known_failures(folder, item.evidence, identify)
