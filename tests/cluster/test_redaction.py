@@ -293,3 +293,9 @@ def test_an_operators_workload_keeps_its_status_and_shape_and_none_of_its_values
         "metadata": {},
         "rayClusterSpec": {"workerGroupSpecs": [{"groupName": "gpus", "replicas": 2}]},
     }
+
+
+def test_a_pod_security_level_is_no_secret():
+    labels = {"pod-security.kubernetes.io/enforce": "restricted", "owner": "someone-else"}
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team", "labels": labels}}
+    assert secret_values([namespace]) == {"someone-else"}

@@ -228,3 +228,10 @@ def test_a_sample_meets_the_limit_range_of_its_namespace(tmp_path):
     [sample] = samples(tmp_path, [*queues(), limits])
     amounts = {"nvidia.com/gpu": "1", "cpu": "1"}
     assert sample["spec"]["template"]["spec"]["containers"][0]["resources"] == {"requests": amounts, "limits": amounts}
+
+
+def test_a_sample_meets_the_restricted_pod_security_standard(tmp_path):
+    [sample] = samples(tmp_path, queues())
+    context = sample["spec"]["template"]["spec"]["containers"][0]["securityContext"]
+    assert (context["runAsNonRoot"], context["allowPrivilegeEscalation"]) == (True, False)
+    assert (context["capabilities"], context["seccompProfile"]) == ({"drop": ["ALL"]}, {"type": "RuntimeDefault"})

@@ -17,6 +17,13 @@ from gpurepro.versions import Version
 
 _SAMPLE = "gpurepro-sample"
 _SMALL = {"cpu": "10m", "memory": "1Mi", "ephemeral-storage": "1Mi"}
+# The strictest Pod Security Standard, so that any namespace takes a sample.
+_RESTRICTED = {
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "runAsNonRoot": True,
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
@@ -106,6 +113,7 @@ def _sample(known: WorkloadType, suffix: str, local: Obj, queue: Obj, flavors: d
             amounts |= {name: least for name, least in floors.items() if quantity(least) > quantity(amounts.get(name))}
             # Both, or a LimitRange's default request would exceed the limit.
             container["resources"] = {"requests": amounts, "limits": amounts}
+            container["securityContext"] = _RESTRICTED
         pods.spec["tolerations"] = [
             *items(pods.spec, "tolerations"),
             *({"key": key, "operator": "Exists"} for key in sorted(taints)),

@@ -41,6 +41,7 @@ _KUBERNETES = Shown(
         r"|meta\.helm\.sh/release-name(space)?|deployment\.kubernetes\.io/(revision|(desired|max)-replicas)"
         r"|kubernetes\.io/(hostname|os|arch|metadata\.name|service-name)|topology\.kubernetes\.io/(zone|region)"
         r"|node\.kubernetes\.io/instance-type|nvidia\.com/gpu\.(product|count|memory|present)"
+        r"|pod-security\.kubernetes\.io/(enforce|audit|warn)(-version)?"
         r"|gpurepro\.io/(pool|real-node|captured-(state|nodes|late)|finish|stands-in-for)"
     ),
     settings=(
