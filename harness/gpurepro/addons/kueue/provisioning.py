@@ -26,7 +26,7 @@ _Outcome = Literal["Provisioned", "Failed"]
 def _definition() -> Obj:
     """Older releases of Kueue ask for v1beta1."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    versions = [
+    versions: list[Obj] = [
         {"name": name, "served": True, "storage": name == "v1", "schema": schema, "subresources": {"status": {}}}
         for name in ("v1", "v1beta1")
     ]
