@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from breakages import BREAKAGES, EXPECTED, WITHOUT_KUEUE, Team, mistakes, without_kueue
+from breakages import BREAKAGES, EXPECTED, WITHOUT_KUEUE, mistakes, without_kueue
 from commands import eventually
 from gpurepro.addons.snapshots import snapshot_of_dump
 from gpurepro.causes.explaining import explain
@@ -16,6 +16,7 @@ from gpurepro.model.kinds import EVENT, NAMESPACE, SERVICE_ACCOUNT
 from gpurepro.objects import name_of, namespace_of
 from reading import read_cluster
 from saved_causes import SAVED
+from teams import Team
 
 _UNREAD_KINDS = ("CustomResourceDefinition", "Endpoints", "Secret")
 _UNREAD_FIELDS = {

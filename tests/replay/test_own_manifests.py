@@ -156,3 +156,9 @@ def test_only_a_workload_that_selects_the_real_node_may_run_there(tmp_path):
     tolerant = merged(B, {"spec": {"template": {"spec": {"tolerations": [{"operator": "Exists"}]}}}})
     loaded = load(tmp_path, yaml.safe_dump_all([tolerant, job("a", real_node=True)])).objects
     assert ["affinity" in each["spec"]["template"]["spec"] for each in loaded] == [True, False]
+
+
+def test_derived_nodes_hold_what_a_pod_asks_for_as_a_whole(tmp_path):
+    large = merged(pod("large"), {"spec": {"resources": {"requests": {"cpu": "200"}}}})
+    [pool] = with_fitting_nodes(default_stack(), load(tmp_path, json.dumps(large))).nodes
+    assert int(pool.resources["cpu"]) >= 200

@@ -153,9 +153,10 @@ def _selected(spec: Obj) -> dict[str, str]:
 
 
 def _requests(spec: Obj) -> Counter[str]:
+    """An upper bound, in whole units: the pod's own and every container's."""
     total: Counter[str] = Counter()
-    for container in (*(spec.get("containers") or ()), *(spec.get("initContainers") or ())):
-        asked = dig(container, "resources", "limits", default={}) | dig(container, "resources", "requests", default={})
+    for part in (spec, *(spec.get("containers") or ()), *(spec.get("initContainers") or ())):
+        asked = dig(part, "resources", "limits", default={}) | dig(part, "resources", "requests", default={})
         total.update({name: max(0, math.ceil(quantity(amount))) for name, amount in asked.items()})
     return total
 

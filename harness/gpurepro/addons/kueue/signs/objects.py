@@ -81,12 +81,3 @@ def queue_of(case: Case, workload: Found) -> str:
 def flavors_of(cluster_queue: Found) -> list[Obj]:
     groups = items(cluster_queue.obj, "spec", "resourceGroups")
     return [flavor for group in groups for flavor in items(group, "flavors")]
-
-
-def tolerates(tolerations: list[Obj], taint: Obj) -> bool:
-    return any(
-        word(each, "key") in ("", word(taint, "key"))
-        and word(each, "effect") in ("", word(taint, "effect"))
-        and (each.get("operator") == "Exists" or word(each, "value") == word(taint, "value"))
-        for each in tolerations
-    )

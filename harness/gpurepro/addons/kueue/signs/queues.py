@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from gpurepro.addons.kueue.signs.holds import LOGGED, Held, Hold, holds
-from gpurepro.addons.kueue.signs.objects import GPU, WAITING, WORKLOAD, tolerates
+from gpurepro.addons.kueue.signs.objects import GPU, WAITING, WORKLOAD
+from gpurepro.causes.selectors import barring_taints, tolerates
 from gpurepro.dump import Excerpt
-from gpurepro.model.fields import items, word
+from gpurepro.model.fields import items
 from gpurepro.objects import uid_of
 from gpurepro.signs.case import Case
 from gpurepro.signs.fields import cite
@@ -46,8 +47,8 @@ def _flavor_has_changed(case: Case, held: Held) -> Excerpt | None:
     flavor = case.named("ResourceFlavor", "", held.flavor)
     if flavor and held.why is Hold.TAINT:
         tolerations = items(flavor.obj, "spec", "tolerations")
-        taints = [each for each in items(flavor.obj, "spec", "nodeTaints") if not tolerates(tolerations, each)]
-        blamed = any(word(each, "key") in held.complaint.match[0] for each in taints)
+        taints = barring_taints(items(flavor.obj, "spec", "nodeTaints"))
+        blamed = any(each.key in held.complaint.match[0] and not tolerates(tolerations, each) for each in taints)
         if not blamed and (uid_of(flavor.obj) or not flavor.partial or "spec" in flavor.obj):
             return cite(flavor, "has no such taint, or tolerates it")
         if uid_of(flavor.obj):
