@@ -38,6 +38,34 @@ def history(tmp_path):
     return write(commit(root, at("0.7.0")), at("0.8.0"))
 
 
+def test_a_link_leads_where_it_did_at_that_revision(tmp_path):
+    releases = {f"{name}/all.yaml": [*helm_release("lws", name), job()] for name in ("0.7.0", "0.10.0")}
+    link = write(tmp_path / "platform", releases) / "prod"
+    link.symlink_to("0.7.0")
+    commit(link.parent, {})
+    link.unlink()
+    link.symlink_to("0.10.0")
+    assert versions(route(link, git="main")) == ["0.7.0", "0.10.0"]
+
+
+def test_a_submodule_that_is_not_checked_out_is_untested(tmp_path):
+    root = commit(tmp_path / "platform", {"prod/job.yaml": job(), "other/job.yaml": job()})
+    (root / "prod/queues").mkdir()
+    git(root, "update-index", "--add", "--cacheinfo", f"160000,{'a' * 40},prod/queues")
+    git(root, "commit", "--message=submodule")
+    for folder, untested in (("prod", ["prod/queues"]), ("other", [])):
+        assert [[each.what for each in stop.stack.assumed] for stop in route(root / folder, git="main")] == [
+            untested
+        ] * 2
+
+
+def test_a_folders_own_stack_file_counts_with_a_byte_order_mark(read):
+    assert (
+        read({"job.yaml": job(), "stack.yaml": "\ufeffplatform: .\nkubernetes: 1.33.4\n"}).stack.kubernetes.version
+        == "1.33.4"
+    )
+
+
 @pytest.mark.parametrize(
     ("revisions", "expected"),
     [("main", ["0.6.0", "0.8.0"]), ("main..topic", ["0.6.0", "0.7.0"]), ("main...", ["0.5.0", "0.7.0"])],

@@ -4,7 +4,7 @@ import pytest
 
 from gpurepro.artifacts import Artifacts
 from gpurepro.cli.route import route_of
-from platforms import chart, helm_release, job, write
+from platforms import URL, application, chart, flux_kustomization, helm_release, job, manifest, write
 
 
 def untested(tmp_path, files, change):
@@ -46,3 +46,36 @@ def test_the_images_of_a_post_renderer(tmp_path):
 
     assert untested(tmp_path / "same", files("v0.7.0"), {}) == []
     assert untested(tmp_path, files("v0.7.0"), files("v0.8.0")) == ["HelmRelease lws-system/lws of lws.yaml"]
+
+
+def argo_at(revision):
+    return application("work", "team", {"path": "work", "targetRevision": revision})
+
+
+def argo_with_values_at(revision):
+    source = {"repoURL": "mirror.example/c", "chart": "lws", "targetRevision": "0.7.0"}
+    source["helm"] = {"valueFiles": ["$own/values.yaml"]}
+    return application("lws", "lws-system", source, {"ref": "own", "targetRevision": revision})
+
+
+def flux_at(revision):
+    spec = {"url": URL, "ref": {"name": f"refs/tags/{revision}"}}
+    source = manifest("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", "flux-system", spec=spec)
+    return [source, flux_kustomization("work", "./work")]
+
+
+@pytest.mark.parametrize("pointer", [argo_at, argo_with_values_at, flux_at])
+def test_a_promotion_to_another_revision_of_this_repository(tmp_path, pointer):
+    files = {"work/job.yaml": job(), "values.yaml": {}, "sync.yaml": pointer("prod-1")}
+    assert untested(tmp_path / "same", files, {}) == []
+    assert len(untested(tmp_path, files, {"sync.yaml": pointer("prod-2")})) == 1
+
+
+def test_encrypted_variables_where_a_default_was_taken(tmp_path):
+    def settings(text):
+        return manifest("v1", "Secret", "vars", "flux-system", stringData={"V": text}, sops={})
+
+    sync = flux_kustomization("all", "./all", postBuild={"substituteFrom": [{"kind": "Secret", "name": "vars"}]})
+    files = {"sync.yaml": sync, "vars.yaml": settings("1"), "all/a.yaml": [*helm_release("lws", "${V:=0.7.0}"), job()]}
+    assert untested(tmp_path / "same", files, {}) == []
+    assert untested(tmp_path, files, {"vars.yaml": settings("2")}) == ["Secret vars, for Kustomization flux-system/all"]

@@ -31,6 +31,7 @@ _TIMED_OUT = re.compile(
     r"|timed out waiting for the condition|Timeout: request did not complete|request timed out|Handler timeout"
     r"|unable to return a response in the time allotted|could not be completed at this time|timed out after \d+ s"
 )
+NO_HOOKS = ("--no-hooks",)
 
 
 def helm_release(
@@ -63,13 +64,20 @@ def upgrade_definitions(cluster: ClusterAccess, chart: Path, policy: CrdPolicy) 
 
 
 def chart_objects(
-    artifacts: Artifacts, name: str, chart: Path, namespace: str, helm: Helm, *, crds: bool = True
+    artifacts: Artifacts,
+    name: str,
+    chart: Path,
+    namespace: str,
+    helm: Helm,
+    *,
+    crds: bool = True,
+    flags: tuple[str, ...] = NO_HOOKS,
 ) -> list[Obj]:
-    """As `helm template` and the patches give them, with no cluster or network and without hooks.
+    """As `helm template` and the patches give them, with no cluster or network.
 
     Without `crds` no CRD is parsed, which is most of the work.
     """
-    text = _template(artifacts, name, chart, namespace, json.dumps(helm.values), helm.crds != "skip")
+    text = _template(artifacts, name, chart, namespace, json.dumps(helm.values), helm.crds != "skip", flags)
     if helm.patches:
         conceal = functools.partial(without_values, values=[helm.values, helm.patches], but=(name, namespace))
         try:
@@ -95,10 +103,19 @@ def _parsed(text: str, origin: str) -> str:
 
 
 @functools.lru_cache(maxsize=16)
-def _template(artifacts: Artifacts, name: str, chart: Path, namespace: str, values: str, crds: bool) -> str:
+def _template(
+    artifacts: Artifacts,
+    name: str,
+    chart: Path,
+    namespace: str,
+    values: str,
+    crds: bool,
+    flags: tuple[str, ...] = NO_HOOKS,
+) -> str:
     return _helm(
         artifacts,
-        *("template", f"--name-template={name}", chart, f"--namespace={namespace}", "--values", "-", "--no-hooks"),
+        *("template", f"--name-template={name}", chart, f"--namespace={namespace}", "--values", "-"),
+        *flags,
         # A schema can refer to another by its address, which Helm would fetch.
         *(f"--include-crds={crds}", "--skip-schema-validation"),
         stdin=values,

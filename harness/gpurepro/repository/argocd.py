@@ -5,6 +5,7 @@ never prunes one.
 """
 
 import fnmatch
+import glob
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,13 +13,13 @@ from pathlib import Path
 
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.model.kinds import NAMESPACE, group_kind_of
-from gpurepro.objects import Obj, describe, name_of, namespace_of
+from gpurepro.objects import Obj, describe, name_of
 from gpurepro.repository import releases
 from gpurepro.repository.charts import Release, local_chart, published_chart
 from gpurepro.repository.folders import is_chart, parts_of, read_parts
-from gpurepro.repository.generators import NotGenerated, generated
+from gpurepro.repository.generators import THIS_CLUSTER, NotGenerated, generated
 from gpurepro.repository.relevance import weight_of_project
-from gpurepro.repository.rendering import Found, Reader, Rendering, Unread, Weight, digest_of, not_read
+from gpurepro.repository.rendering import Found, Reader, Rendering, Unread, Weight, digest_of, not_read, pinned
 from gpurepro.repository.tree import kustomization_in, shown_address
 from gpurepro.repository.values import layered, parse_values, read_values, with_value
 
@@ -76,7 +77,7 @@ def read_application(reader: Reader, pointer: Found, known: Sequence[Found]) -> 
         if source.get("chart") or source.get("path") or not source.get("ref"):
             rendering.add(_source(reader, pointer, source, sources))
     namespace = word(spec, "destination", "namespace")
-    rendering.found = [_in_namespace(each, namespace) for each in rendering.found]
+    rendering.found = [each.in_namespace(namespace) for each in rendering.found]
     if namespace and (metadata := mapping(spec, "syncPolicy", "managedNamespaceMetadata")):
         rendering.found.append(Found(NAMESPACE.new(namespace, None, mapping(metadata, "labels")), pointer.file))
     return rendering
@@ -109,17 +110,14 @@ def _source(reader: Reader, pointer: Found, source: Obj, sources: list[Obj]) -> 
         weight = weight_of_project(Path(address).name.removesuffix(".git"))
         return not_read(what, f"its source is {shown_address(address)}, and was not fetched", weight, source)
     folder = tree.get(tree.root, path.lstrip("/"), f"{pointer.file}: {describe(pointer.obj)}")
-    rendering = Rendering()
-    if re.fullmatch(r"v?\d+\.\d.*|[0-9a-f]{7,64}", revision):
-        reason = "it pins a revision of this repository, and the files at hand were read in its place"
-        rendering.add(not_read(what, reason, Weight.IF_CHANGED, revision))
+    rendering = pinned(what, revision)
     if is_chart(folder):
         return rendering.add(local_chart(reader, folder, _release(reader, pointer, source, sources, folder, rendering)))
     if kustomization_in(folder):
         return rendering.add(read_parts(reader, folder, [folder], _overlay(source), pointer.file))
-    files = [
-        each for each in parts_of(tree, folder, whole=True) if _is_included(each, folder, mapping(source, "directory"))
-    ]
+    settings = mapping(source, "directory")
+    inside = parts_of(tree, folder, whole=True) if settings.get("recurse") else dict.fromkeys(tree.entries(folder))
+    files = [each for each in inside if each.is_file() and _is_included(each, folder, settings)]
     return rendering.add(read_parts(reader, folder, files, {}, pointer.file))
 
 
@@ -133,8 +131,9 @@ def _release(
         start, reference = chart, name
         if name.startswith("$"):
             ref, _, reference = name[1:].partition("/")
-            address = next((word(each, "repoURL") for each in sources if each.get("ref") == ref), "")
-            start = tree.root if tree.is_at(address, reference) else None
+            holder = next((each for each in sources if each.get("ref") == ref), {})
+            if start := tree.root if tree.is_at(word(holder, "repoURL"), reference) else None:
+                rendering.add(pinned(f"{describe(pointer.obj)} of {pointer.file}", word(holder, "targetRevision")))
         elif name.startswith("/"):
             start, reference = chart and tree.root, name.lstrip("/")
         if not start or "://" in name:
@@ -143,6 +142,8 @@ def _release(
         elif tree.find(start, reference, origin) or not helm.get("ignoreMissingValueFiles"):
             rendering.used.add(file := tree.get(start, reference, origin))
             values = layered(values, read_values(reader, file))
+        elif THIS_CLUSTER in reference and any(start.glob(glob.escape(reference).replace(THIS_CLUSTER, "*"))):
+            gaps.append(f"its values file {name[:200]} is chosen by the cluster's name, which is not known")
     # valuesObject takes the place of values, and is not merged with it.
     values = layered(values, mapping(helm, "valuesObject") or parse_values(word(helm, "values"), origin))
     for each in items(helm, "parameters"):
@@ -174,9 +175,7 @@ def _overlay(source: Obj) -> Obj:
 
 
 def _is_included(file: Path, folder: Path, settings: Obj) -> bool:
-    if file.suffix not in (".yaml", ".yml", ".json", ".jsonnet") or not (
-        settings.get("recurse") or file.parent == folder
-    ):
+    if file.suffix not in (".yaml", ".yml", ".json", ".jsonnet"):
         return False
     name = file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
     include, exclude = word(settings, "include"), word(settings, "exclude")
@@ -187,10 +186,3 @@ def _matches(name: str, pattern: str) -> bool:
     if found := re.fullmatch(r"(.*)\{([^{}]*)\}(.*)", pattern):
         return any(_matches(name, found[1] + each + found[3]) for each in found[2].split(","))
     return fnmatch.fnmatchcase(name, pattern)
-
-
-def _in_namespace(found: Found, namespace: str) -> Found:
-    """An add-on's objects get theirs as it is installed."""
-    if found.addon or not namespace or namespace_of(found.obj):
-        return found
-    return replace(found, obj=found.obj | {"metadata": found.obj["metadata"] | {"namespace": namespace}})

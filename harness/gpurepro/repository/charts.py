@@ -3,6 +3,7 @@
 import re
 import shutil
 import tarfile
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,11 +11,11 @@ import yaml
 
 from gpurepro.addons.registry import components
 from gpurepro.errors import BadInput, CommandFailed
-from gpurepro.install.helm import chart_objects
+from gpurepro.install.helm import NO_HOOKS, chart_objects
 from gpurepro.model.fields import items, mapping, word
-from gpurepro.objects import Obj, dig
+from gpurepro.objects import Obj, describe, dig
 from gpurepro.repository import releases
-from gpurepro.repository.files import text_of
+from gpurepro.repository.files import is_of_interest, text_of
 from gpurepro.repository.relevance import weight_of_project, weight_of_template
 from gpurepro.repository.rendering import Found, Install, Reader, Rendering, Weight, digest_of, not_read
 from gpurepro.repository.tree import shown_address
@@ -67,12 +68,14 @@ def _local_chart(reader: Reader, folder: Path, release: Release) -> Rendering:
     _stage(reader, folder, staged, release, rendering, ())
     if about.get("type") == "library":
         return Rendering(used=rendering.used)
+    templates = "\n".join(
+        text_of(reader, file)
+        for file in sorted(rendering.used)
+        if "templates" in file.parts and is_of_interest(file) and file.is_file()
+    )
     try:
-        objects = _render(reader, staged, release)
+        objects = _render(reader, staged, release, flags=("--skip-tests", *_api_versions_asked_for(templates)))
     except CommandFailed as error:
-        templates = "\n".join(
-            text_of(reader, file) for file in sorted(rendering.used) if "templates" in file.parts and file.is_file()
-        )
         cause = str(error).partition("\nexited 1: ")[2].strip().partition("\n\n")[0].replace(str(staged), name)
         if not cause:
             raise
@@ -83,7 +86,7 @@ def _local_chart(reader: Reader, folder: Path, release: Release) -> Rendering:
     addon = releases.addon_of_chart(word(about, "name"))
     controller = next((obj for obj in objects if addon and releases.addon_run_by(obj) == addon), None)
     if not (addon and controller):
-        rendering.found += [Found(obj, name) for obj in objects]
+        rendering.add(_with_hooks_apart(objects, name))
         return rendering.add(_gaps(f"chart {name}", release, Weight.UNTESTED if objects else Weight.IF_CHANGED))
     stated = (releases.version_of(controller, addon), word(about, "appVersion"), word(about, "version"))
     version = next(filter(None, map(releases.exact_version_in, stated)), None)
@@ -126,9 +129,30 @@ def _gaps(what: str, release: Release, weight: Weight) -> Rendering:
     return not_read(what, "; ".join(release.gaps), weight) if release.gaps else Rendering()
 
 
-def _render(reader: Reader, chart: Path, release: Release) -> list[Obj]:
+def _api_versions_asked_for(templates: str) -> list[str]:
+    """Those of add-ons, which a cluster that has the add-on would tell Helm of."""
+    groups = {kind.group for component in components().values() for kind in component.all_kinds} - {""}
+    asked = re.findall(r'APIVersions\.Has\s+"([\w./-]+)"', templates)
+    return sorted({f"--api-versions={each}" for each in asked if each.partition("/")[0] in groups})
+
+
+def _with_hooks_apart(objects: list[Obj], chart: str) -> Rendering:
+    """A hook that only creates an object, as for a queue that must wait for its webhook, counts as any other."""
+    rendering, times = Rendering(), Counter(map(describe, objects))
+    for obj in objects:
+        hook = word(obj, "metadata", "annotations", "helm.sh/hook")
+        stays = obj["kind"] not in ("Job", "Pod") and times[describe(obj)] == 1
+        if not hook or (stays and re.search("install|upgrade", hook)):
+            rendering.found.append(Found(obj, chart))
+        else:
+            reason = f"it is a {hook[:80]} hook of Helm, which is not run"
+            rendering.add(not_read(f"{describe(obj)} of {chart}", reason, Weight.IF_CHANGED, obj))
+    return rendering
+
+
+def _render(reader: Reader, chart: Path, release: Release, flags: tuple[str, ...] = NO_HOOKS) -> list[Obj]:
     helm = Helm.model_validate(release.helm).model_copy(update={"values": release.values})
-    return chart_objects(reader.artifacts, release.name, chart, release.namespace or "default", helm)
+    return chart_objects(reader.artifacts, release.name, chart, release.namespace or "default", helm, flags=flags)
 
 
 def _stage(
@@ -157,9 +181,11 @@ def _stage(
         copies = _copies_of(staged / "charts", name)
         if address.startswith("file://") or (copies and not (address and releases.addon_of_chart(name))):
             kept.append(dependency)
-            if address.startswith("file://"):
+            is_linked = address.startswith("file://")
+            place = address.removeprefix("file://") if is_linked else f"charts/{name}"
+            if is_linked or tree.find(folder, f"{place}/{CHART}", file):
                 _remove(copies)
-                source = tree.get(folder, address.removeprefix("file://"), file)
+                source = tree.get(folder, place, file)
                 if _is_enabled(dependency, values):
                     _stage(reader, source, staged / "charts" / source.name, inner, rendering, (*within, folder))
                 else:

@@ -9,21 +9,23 @@ from pathlib import Path
 from gpurepro.errors import BadInput
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.model.kinds import group_kind_of
+from gpurepro.model.secrets import secret_made_from
 from gpurepro.objects import Obj, describe, dig, name_of, namespace_of
 from gpurepro.repository import releases
 from gpurepro.repository.charts import Release, local_chart, published_chart
 from gpurepro.repository.folders import parts_of, read_parts
 from gpurepro.repository.relevance import weight_of_project
-from gpurepro.repository.rendering import Found, Reader, Rendering, Weight, not_read
+from gpurepro.repository.rendering import Found, Reader, Rendering, Weight, not_read, pinned
 from gpurepro.repository.tree import shown_address
 from gpurepro.repository.values import layered, parse_values, read_values, with_value
-from gpurepro.repository.variables import filled_object
+from gpurepro.repository.variables import defaulted, filled_object, how_to_fill
 
 KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
 HELM_RELEASE = ("helm.toolkit.fluxcd.io", "HelmRelease")
 RESOURCE_SET = ("fluxcd.controlplane.io", "ResourceSet")
 _SOURCES = "source.toolkit.fluxcd.io"
 _OWN_SOURCE = "flux-system"  # as `flux bootstrap` names it
+_SOPS_VALUE = "ENC[AES256_GCM,"
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 # helm-controller's crdPolicyOrDefault gives Create for an upgrade too, whatever the field's description says.
 _CRD_POLICIES = {"": "create", "Create": "create", "CreateReplace": "replace", "Skip": "skip"}
@@ -57,7 +59,7 @@ def read_kustomization(reader: Reader, pointer: Found, known: Sequence[Found]) -
     folder = reader.tree.get(reader.tree.root, path.lstrip("/"), f"{pointer.file}: {describe(obj)}")
     parts = list(parts_of(reader.tree, folder))
     rendering = read_parts(reader, folder, parts, _overlay(spec), pointer.file)
-    return _substituted(reader, pointer, known, rendering).add(_pin(pointer, source))
+    return _substituted(reader, pointer, known, rendering).add(_pin(source))
 
 
 def read_helm_release(reader: Reader, pointer: Found, known: Sequence[Found]) -> Rendering:
@@ -88,7 +90,8 @@ def _chart(reader: Reader, pointer: Found, known: Sequence[Found]) -> Rendering:
         paths = [reader.tree.get(root, each, pointer.file) for each in files]
         release = replace(release, values=layered(*(read_values(reader, each) for each in paths), release.values))
         rendering = local_chart(reader, reader.tree.get(root, name, pointer.file), release)
-        return rendering.add(Rendering(used=set(paths))).add(_pin(pointer, source))
+        rendering.found = [each.in_namespace(release.namespace) for each in rendering.found]
+        return rendering.add(Rendering(used=set(paths))).add(_pin(source))
     if others := [each for each in files if Path(each).name != "values.yaml"]:
         release = replace(release, gaps=(*release.gaps, f"its valuesFiles ({', '.join(others)}) are not read"))
     version = (
@@ -106,7 +109,8 @@ def _release(pointer: Found, known: Sequence[Found]) -> Release:
         key = word(reference, "valuesKey") or "values.yaml"
         text = _data_of(_referred_to(obj, reference, known)).get(key)
         if text is None:
-            if not reference.get("optional") or _referred_to(obj, reference, known):
+            is_there = _referred_to(obj, reference, known) or _is_made_by_an_operator(reference, known)
+            if is_there or not reference.get("optional"):
                 gaps.append(f"{word(reference, 'kind')} {word(reference, 'name')} is encrypted, or not in the folder")
         elif reference.get("targetPath"):
             single.append((word(reference, "targetPath"), text))
@@ -165,12 +169,10 @@ def _is_this_repository(reader: Reader, reference: Obj, source: Obj | None, path
     return reference.get("kind") == "GitRepository" and reader.tree.is_at(word(source, "spec", "url"), path)
 
 
-def _pin(pointer: Found, source: Obj | None) -> Rendering:
-    ref = mapping(source, "spec", "ref")
-    if not source or not ref.keys() - {"branch", "name"}:
-        return Rendering()
-    reason = "it pins a revision of this repository, and the files at hand were read in its place"
-    return not_read(describe(source), reason, Weight.IF_CHANGED, ref)
+def _pin(source: Obj | None) -> Rendering:
+    """The field that Flux would go by."""
+    given = (word(source, "spec", "ref", key) for key in ("commit", "name", "semver", "tag", "branch"))
+    return pinned(describe(source), next(filter(None, given), "")) if source else Rendering()
 
 
 def _substituted(reader: Reader, pointer: Found, known: Sequence[Found], rendering: Rendering) -> Rendering:
@@ -179,19 +181,23 @@ def _substituted(reader: Reader, pointer: Found, known: Sequence[Found], renderi
     if not settings:
         return rendering
     variables: dict[str, str] = {}
-    whole = True
+    unread = []
     for reference in items(settings, "substituteFrom"):
-        data = _data_of(_referred_to(pointer.obj, reference, known))
+        if not (data := _data_of(holder := _referred_to(pointer.obj, reference, known))):
+            unread.append((f"{word(reference, 'kind')} {word(reference, 'name')}", holder))
         variables |= data
-        whole &= bool(data)
     variables |= {name: word(value) for name, value in mapping(settings, "substitute").items()} | dict(reader.variables)
 
     def substituted(each: Found) -> Found:
         marks = (word(each.obj, "metadata", section, _SUBSTITUTE) for section in ("labels", "annotations"))
         if "disabled" in marks or "sops" in each.obj or "${" not in str(each.obj):
             return each
-        return replace(each, obj=filled_object(each.obj, variables, each.file, unset="" if whole else None))
+        return replace(each, obj=filled_object(each.obj, variables, each.file, unset=None if unread else ""))
 
+    guessed = sorted({name for each in rendering.found for name in defaulted(each.obj)} - variables.keys())
+    for name, holder in unread if guessed else ():
+        reason = f"it is encrypted or not in the folder, so defaults were taken: {how_to_fill(guessed)}"
+        rendering.add(not_read(f"{name}, for {describe(pointer.obj)}", reason, Weight.IF_CHANGED, holder))
     return replace(rendering, found=list(map(substituted, rendering.found)))
 
 
@@ -205,6 +211,12 @@ def _referred_to(holder: Obj, reference: Obj, known: Sequence[Found]) -> Obj | N
     return next(iter(exact or [obj for obj in named if not (namespace and namespace_of(obj))]), None)
 
 
+def _is_made_by_an_operator(reference: Obj, known: Sequence[Found]) -> bool:
+    return word(reference, "kind") == "Secret" and any(
+        secret_made_from(each.obj) == word(reference, "name") for each in known
+    )
+
+
 def _data_of(obj: Obj | None) -> dict[str, str]:
     """Empty for one that is encrypted."""
     if not obj or "sops" in obj:
@@ -215,4 +227,5 @@ def _data_of(obj: Obj | None) -> dict[str, str]:
             data = {key: base64.b64decode(value).decode() for key, value in data.items()}
         except ValueError:
             return {}
-    return data | {key: word(value) for key, value in mapping(obj, "stringData").items()}
+    data |= {key: word(value) for key, value in mapping(obj, "stringData").items()}
+    return {} if any(_SOPS_VALUE in text for text in data.values()) else data

@@ -34,14 +34,14 @@ def parts_of(tree: Tree, folder: Path, *, whole: bool = False) -> Iterator[Path]
 
 def read_parts(reader: Reader, folder: Path, parts: list[Path], overlay: Obj, referrer: str) -> Rendering:
     """Files and kustomizations as one, under what a GitOps tool adds to them."""
-    rendering = Rendering(used={folder})
+    rendering = Rendering(used=set() if "resources" in overlay else {folder})
     for file in filter(Path.is_file, parts):
         rendering.add(read_file(reader, file))
     bases = [each for each in parts if kustomization_in(each)]
     if not overlay:
         for base in bases:
             rendering.add(kustomize.build(reader, base, {}, referrer))
-    elif bases or rendering.found:
+    elif bases or rendering.found or "resources" in overlay:
         loose: list[Path | Found] = [*rendering.found]
         rendering.found = []
         rendering.add(kustomize.build(reader, folder, overlay, referrer, [*loose, *bases]))

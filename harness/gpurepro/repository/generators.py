@@ -15,7 +15,8 @@ from gpurepro.repository.values import layered
 from gpurepro.yamlfile import parse_documents
 
 _ACTION = re.compile(r"\{\{-?\s*(.*?)\s*-?\}\}")
-_THIS_CLUSTER = {"name": "in-cluster", "nameNormalized": "in-cluster", "server": "https://kubernetes.default.svc"}
+THIS_CLUSTER = "in-cluster"
+_CLUSTER = {"name": THIS_CLUSTER, "nameNormalized": THIS_CLUSTER, "server": "https://kubernetes.default.svc"}
 _MOST = 2000
 
 
@@ -47,7 +48,7 @@ def _parameters(reader: Reader, generator: Obj, file: str, used: set[Path]) -> l
             each | {"values": _filled(mapping(settings, "values"), each)} for each in _git(reader, settings, file, used)
         )
     elif kind == "clusters" and not settings.get("selector"):
-        found = iter([_THIS_CLUSTER | {"values": mapping(settings, "values")}])
+        found = iter([_CLUSTER | {"values": mapping(settings, "values")}])
     elif kind == "matrix" and len(inner := items(settings, "generators")) == 2:
         found = (
             layered(second, first)

@@ -30,7 +30,8 @@ def working_tree(path: Path) -> Tree:
     remotes = [
         line.partition(" ")[2] for line in _ask(root, "config", "--get-regexp", r"^remote\..*\.url$").splitlines()
     ]
-    return Tree(root, tuple(remotes), ignored)
+    absent = _absent_submodules(root, root, "ls-files", "-z", "--stage")
+    return Tree(root, tuple(remotes), ignored, absent=absent)
 
 
 def head_of(tree: Tree) -> str | None:
@@ -76,7 +77,17 @@ def tree_at(tree: Tree, name: str, commit: str, scratch: Path) -> Tree:
     for link, target in list(_write_files(tree.root, commit, root)):  # last, so that nothing is written through one
         if link.parent.resolve() == link.parent and not os.path.lexists(link):
             link.symlink_to(target)
-    return replace(tree, root=root, ignored=frozenset(), revision=name)
+    absent = _absent_submodules(tree.root, root, "ls-tree", "-r", "-z", "--full-tree", commit)
+    return replace(tree, root=root, ignored=frozenset(), revision=name, absent=absent)
+
+
+def _absent_submodules(repository: Path, root: Path, *listing: str) -> frozenset[Path]:
+    entries = (entry.partition("\t") for entry in _ask(repository, *listing).split("\0"))
+    return frozenset(
+        root / name
+        for about, _, name in entries
+        if about.startswith(_SUBMODULE) and not (repository / name / ".git").exists()
+    )
 
 
 def _write_files(repository: Path, commit: str, root: Path) -> Iterator[tuple[Path, str]]:
@@ -93,6 +104,7 @@ def _write_files(repository: Path, commit: str, root: Path) -> Iterator[tuple[Pa
                 continue
             (path := root / name).parent.mkdir(parents=True, exist_ok=True)
             if mode == _SUBMODULE:
+                path.mkdir(exist_ok=True)
                 if (repository / name / ".git").exists():
                     if not _commit(repository / name, blob):
                         raise BadInput(f"--git: the submodule {name} lacks its commit {blob[:12]}; fetch it first")

@@ -54,11 +54,13 @@ _INLINE_KEYS = {
 }
 
 
-def build(reader: Reader, folder: Path, overlay: Obj, referrer: str, parts: Sequence[Path | Found] = ()) -> Rendering:
+def build(
+    reader: Reader, folder: Path, overlay: Obj, referrer: str, parts: Sequence[Path | Found] | None = None
+) -> Rendering:
     """The kustomization in `folder`, or else `parts`, under what a GitOps tool adds. That has paths from `folder`."""
     key = digest_of([folder, overlay, parts])
     if key not in reader.rendered:
-        reader.rendered[key] = _Build(reader).run(folder, overlay, referrer, parts or [folder])
+        reader.rendered[key] = _Build(reader).run(folder, overlay, referrer, [folder] if parts is None else parts)
     return Rendering().add(reader.rendered[key])
 
 
@@ -72,9 +74,12 @@ class _Build:
     def run(self, folder: Path, overlay: Obj, referrer: str, parts: Sequence[Path | Found]) -> Rendering:
         (top := self._root / "top").mkdir()
         resources = [self._written([each]) if isinstance(each, Found) else self._folder(each, "") for each in parts]
-        components = [self._base(folder, str(each), referrer, "") for each in overlay.get("components") or ()]
+        remote, components = (
+            [self._base(folder, str(each), referrer, "") for each in overlay.get(key) or ()]
+            for key in ("resources", "components")
+        )
         kustomization = self._with_files(overlay | {"components": []}, folder, top, referrer) | {
-            "resources": [os.path.relpath(each, top) for each in resources],
+            "resources": [os.path.relpath(each, top) for each in (*resources, *remote, self._written([])) if each],
             "components": [os.path.relpath(each, top) for each in components if each],
             "buildMetadata": ["originAnnotations"],
         }

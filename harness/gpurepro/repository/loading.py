@@ -18,6 +18,7 @@ from gpurepro.kube.manifests import read_manifests
 from gpurepro.model.fields import mapping
 from gpurepro.objects import Obj
 from gpurepro.repository import git
+from gpurepro.repository.files import LIMIT_MIB
 from gpurepro.repository.platform import Platform, read_platform
 from gpurepro.repository.rendering import Reader, Unread, Weight
 from gpurepro.repository.tree import Tree
@@ -26,6 +27,7 @@ from gpurepro.results.folder import CAPTURED_STACK, ResultsFolder
 from gpurepro.stack import KUBERNETES, Settings, Stack, with_settings
 from gpurepro.stack.files import PlatformFile, build_stack, read_stack_file
 from gpurepro.stack.settings import as_stack_data
+from gpurepro.text import read_text
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,10 @@ class Loader:
         here = git.working_tree(real := Path(os.path.realpath(path)))
         tree = git.tree_at(here, *revision, scratch_folder())
         name = f"{path} at {revision[0]}"
-        if not (there := tree.find(tree.root, here.name(real), name)):
+        # A link in the repository may lead elsewhere at that revision.
+        given = path.absolute()
+        top = next((each for each in (given, *given.parents) if each.resolve() == here.root), None)
+        if not (there := tree.find(tree.root, str(given.relative_to(top)) if top else here.name(real), name)):
             raise BadInput(f"{path} does not exist at {revision[0]}, so there is nothing to compare it with")
         try:
             return replace(self.load(there, changes, tree=tree, name=name), commit=revision[1], is_changed=True)
@@ -115,7 +120,7 @@ def _stack_file_of(path: Path) -> Path | None:
     file = path / CAPTURED_STACK
     if file.is_file():
         captured = CAPTURED_STACK in ResultsFolder(path).written()
-        if captured or any(line.startswith(b"platform:") for line in file.read_bytes().splitlines()):
+        if captured or any(line.startswith("platform:") for line in read_text(file, limit_mib=LIMIT_MIB).splitlines()):
             return file
     return None
 

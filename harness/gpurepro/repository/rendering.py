@@ -4,14 +4,14 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Self
 
 from gpurepro.artifacts import Artifacts
 from gpurepro.model.fields import mapping, word
-from gpurepro.objects import Obj
+from gpurepro.objects import Obj, merged, namespace_of
 from gpurepro.repository.tree import Tree
 from gpurepro.stack import KUBERNETES, default_stack
 
@@ -22,6 +22,12 @@ class Found:
     file: str
     addon: str = ""
     """The add-on from whose release it was rendered."""
+
+    def in_namespace(self, namespace: str) -> "Found":
+        """Unless it names its own. An add-on's objects get theirs as it is installed."""
+        if self.addon or not namespace or namespace_of(self.obj):
+            return self
+        return replace(self, obj=merged(self.obj, {"metadata": {"namespace": namespace}}))
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,14 @@ class Reader:
 
 def not_read(what: str, reason: str, weight: Weight, content: object = None) -> Rendering:
     return Rendering(unread=[Unread(what, reason, weight, digest_of(content))])
+
+
+def pinned(what: str, revision: object) -> Rendering:
+    """For a source in this repository. Its usual branch goes without saying."""
+    if revision in ("", "HEAD", "main", "master", "refs/heads/main", "refs/heads/master"):
+        return Rendering()
+    reason = "it names a revision of this repository, and the files at hand were read in its place"
+    return not_read(what, reason, Weight.IF_CHANGED, revision)
 
 
 def digest_of(content: object) -> str:

@@ -39,8 +39,8 @@ class Root:
     rendering: Rendering = field(default_factory=Rendering)
     error: BadInput | None = None
     """Raised only if it stays a root: a base need not render alone."""
-    direct: int = 0
-    """How many of its objects were found without following any."""
+    deploys_itself: bool = False
+    """Then its tool's rendering is the true one, and has taken the place of all that was read before."""
     followed: set[str] = field(default_factory=set)
 
 
@@ -50,9 +50,9 @@ def roots_of(reader: Reader, folder: Path) -> list[Root]:
     roots: list[Root] = []
     used: set[Path] = set()
 
-    def follow(root: Root, pointers: dict[tuple[str, str], _Follow]) -> None:
+    def follow(root: Root, pointers: dict[tuple[str, str], _Follow], *, patient: bool = False) -> None:
         try:
-            _follow(reader, root, pointers, [*roots, *loose.values()])
+            _follow(reader, root, pointers, [*roots, *loose.values()], patient=patient)
         except BadInput as error:
             root.error = root.error or error
         used.update(root.rendering.used)
@@ -61,7 +61,9 @@ def roots_of(reader: Reader, folder: Path) -> list[Root]:
         for part in parts:
             if is_chart(part) == charts and part not in used:
                 roots.append(loose.get(part) or _read(reader, part))
-                follow(roots[-1], _POINTERS)
+                follow(roots[-1], _POINTERS, patient=True)
+        for root in _outermost(roots):
+            follow(root, _POINTERS)
         roots = _outermost(roots)
         for root in roots:
             follow(root, _WITH_RELEASES)
@@ -95,18 +97,23 @@ def _read(reader: Reader, part: Path) -> Root:
             root.rendering = kustomize.build(reader, part, {}, name)
     except BadInput as error:
         root.error = error
-    root.direct = len(root.rendering.found)
     return root
 
 
-def _follow(reader: Reader, root: Root, pointers: dict[tuple[str, str], _Follow], others: list[Root]) -> None:
-    found = root.rendering.found
+def _follow(
+    reader: Reader, root: Root, pointers: dict[tuple[str, str], _Follow], others: list[Root], *, patient: bool
+) -> None:
+    """If `patient`, it leaves those whose variables a later part may hold."""
     while waiting := [
-        each for each in found if group_kind_of(each.obj) in pointers and _key(each) not in root.followed
+        each for each in root.rendering.found if group_kind_of(each.obj) in pointers and _key(each) not in root.followed
     ]:
-        known = [*reversed(found), *(each for other in others if other is not root for each in other.rendering.found)]
+        elsewhere = (each for other in others if other is not root for each in other.rendering.found)
+        known = [*reversed(root.rendering.found), *elsewhere]
         first = [each for each in waiting if group_kind_of(each.obj) in _POINTERS]
-        for pointer in [each for each in first if flux.has_inputs(each, known)] or first[:1] or waiting:
+        ready = [each for each in first if flux.has_inputs(each, known)]
+        if patient and not ready:
+            return
+        for pointer in ready or first[:1] or waiting:
             if _key(pointer) in root.followed:
                 continue
             root.followed.add(_key(pointer))
@@ -118,9 +125,9 @@ def _follow(reader: Reader, root: Root, pointers: dict[tuple[str, str], _Follow]
                 )
                 continue
             more = pointers[group_kind_of(pointer.obj)](reader, pointer, known)
-            if root.path in more.used:  # it deploys itself, and the tool's own rendering is the true one
-                del found[: root.direct]
-                root.direct = 0
+            if root.path in more.used and not root.deploys_itself:
+                root.rendering, root.followed, root.deploys_itself = more, {_key(pointer)}, True
+                break
             root.rendering.add(more)
 
 
@@ -168,7 +175,7 @@ def _note_other_values(reader: Reader, folder: Path, chart: Root, roots: list[Ro
 
 
 def _left_over(reader: Reader, folder: Path, roots: list[Root]) -> Root:
-    """Files beside a kustomization that does not name them."""
+    """Files beside a kustomization that does not name them, and submodules that have none."""
     used = set().union(*(root.rendering.used for root in roots))
     left = Root(folder)
     for file in parts_of(reader.tree, folder, whole=True):
@@ -176,4 +183,8 @@ def _left_over(reader: Reader, folder: Path, roots: list[Root]) -> Root:
             text, name = text_of(reader, file), reader.tree.name(file)
             weight = weight_of_mention(f"{name} {text}")
             left.rendering.add(not_read(name, "no kustomization or application refers to it", weight, text))
+    for path in sorted(reader.tree.absent):
+        if not {folder, *used}.isdisjoint((path, *path.parents)):
+            reason = "it is a submodule that is not checked out; run `git submodule update --init`"
+            left.rendering.add(not_read(reader.tree.name(path), reason, Weight.UNTESTED))
     return left

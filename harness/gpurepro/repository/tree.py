@@ -23,6 +23,8 @@ class Tree:
     """By git, so no GitOps tool sees them."""
     revision: str = ""
     """For messages, where the files are not the working tree's."""
+    absent: frozenset[Path] = frozenset()
+    """Submodules that are not checked out."""
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

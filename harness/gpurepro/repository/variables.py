@@ -59,6 +59,11 @@ def unfilled(value: Any) -> list[str]:
     return list(dict.fromkeys(name[:60] for text in _texts(value) for name in _PLACEHOLDER.findall(text)))
 
 
+def defaulted(value: Any) -> list[str]:
+    """The variables with a default in those fields."""
+    return [found[1] for text in _texts(value) for found in _VARIABLE.finditer(text) if found[3] is not None]
+
+
 def how_to_fill(names: Iterable[str]) -> str:
     plain = [name for name in names if re.fullmatch(_NAME, name, re.ASCII)]
     if not plain:
