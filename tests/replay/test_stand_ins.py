@@ -6,17 +6,23 @@ from gpurepro.replay.inert import is_inert
 from gpurepro.replay.supplies import stand_ins_for
 
 
-def test_a_namespace_gets_the_labels_that_its_own_queue_selects():
+@pytest.mark.parametrize("managed", [{}, {"queued": "yes"}])
+def test_a_namespace_gets_the_labels_that_its_queue_and_the_settings_select(stack_of, managed):
     def queues(team, selector):
         yield Kind("kueue.x-k8s.io/v1beta1", "ClusterQueue").new(team, spec={"namespaceSelector": selector})
         yield Kind("kueue.x-k8s.io/v1beta2", "LocalQueue").new("q", team, spec={"clusterQueue": team})
 
     rules = [{"key": "tier", "operator": "In", "values": ["gold"]}, {"key": "old", "operator": "DoesNotExist"}]
     objects = [*queues("a", {"matchLabels": {"team": "a"}}), *queues("b", {"matchExpressions": rules}), job("plain")]
+    stack = stack_of(
+        addons={"kueue": {"version": "0.19.1", "config": {"managedJobsNamespaceSelector": {"matchLabels": managed}}}}
+    )
     made = {
-        o["metadata"]["name"]: o["metadata"].get("labels") for o in stand_ins_for(objects) if o["kind"] == "Namespace"
+        o["metadata"]["name"]: o["metadata"].get("labels")
+        for o in stand_ins_for(objects, stack, None)
+        if o["kind"] == "Namespace"
     }
-    assert made == {"a": {"team": "a"}, "b": {"tier": "gold"}, "default": None}
+    assert made == {"a": {"team": "a"} | managed, "b": {"tier": "gold"} | managed, "default": None}
 
 
 @pytest.mark.parametrize(

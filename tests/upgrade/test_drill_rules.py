@@ -67,6 +67,12 @@ def test_a_pod_that_is_never_made_lacks_room_only_under_a_resource_quota(facts, 
     assert keys(run("scale-up", RUNS, refused), run("scale-up", RUNS, RUNS), **facts) == listed
 
 
+@pytest.mark.parametrize(("operation", "listed"), [("delete-pod", ["regressed"]), ("scale-up", ["actions"])])
+def test_a_rollout_that_waits_for_a_deletion_has_to_find_room(operation, listed):
+    crowded, facts = {WEB: view(WEB, seen.PodState.PENDING, Fit.NO_ROOM)}, {"adds_demand": True, "yet_to_grow": {WEB}}
+    assert keys(run(operation, RUNS, crowded), run(operation, RUNS, RUNS), **facts) == listed
+
+
 def test_a_fault_that_the_control_has_only_after_other_steps_is_not_excused():
     control = run("delete-pod", RUNS, RUNS)
     control.history.rounds.append(run("fail-pod", RUNS, GATED).history.rounds[-1])

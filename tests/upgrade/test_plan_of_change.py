@@ -4,8 +4,9 @@ import pytest
 import yaml
 
 from gpurepro.addons.kueue.component import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE
+from gpurepro.addons.lws import leader_worker_set
 from gpurepro.model import Kind, kinds
-from gpurepro.model.builders import deployment, job
+from gpurepro.model.builders import deployment, job, stateful_set
 from gpurepro.objects import merged
 from gpurepro.upgrade.names import key_of
 from gpurepro.upgrade.plan import plan_of
@@ -48,6 +49,13 @@ def with_secret(name):
     return web({"envFrom": [{"secretRef": {"name": name}}]})
 
 
+def with_scratch(storage_class):
+    return web(
+        volumes=[{"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec": {"storageClassName": storage_class}}}}]
+    )
+
+
+FAST = kinds.STORAGE_CLASS.new("fast")
 CONF = kinds.CONFIG_MAP.new("conf", data={"a": "1"})
 HIGH = kinds.PRIORITY_CLASS.new("high", value=1)
 VAULT = Kind("external-secrets.io/v1", "ExternalSecret").new("vault", spec={"target": {"name": "token"}})
@@ -74,11 +82,88 @@ VAULT = Kind("external-secrets.io/v1", "ExternalSecret").new("vault", spec={"tar
         ([web(nodeSelector={"pool": "a"})], [web()], None),
         ([deployment("web", gpus=1)], [deployment("web", resources={"nvidia.com/gpus": 1})], "stuck"),
         ([web()], [deployment("web", resources={"rdma/hca": 1})], "untested"),
+        ([FAST, with_scratch("fast")], [with_scratch("fast")], "stuck"),
+        ([FAST, with_scratch("fast")], [FAST, with_scratch("fats")], "stuck"),
+        ([with_scratch("elsewhere")], [with_scratch("elsewhere")], None),
     ],
 )
 @pytest.mark.parametrize("stack", [{}, {"nodes": NODES}], ids=["derived", "given"])
 def test_what_nothing_meets_is_harm_if_it_replaces_what_was_met(planned, before, after, listed, stack):
     assert found(planned(before, after, **stack)) == ([(listed, WEB)] if listed else [])
+
+
+@pytest.mark.parametrize(
+    ("pruned", "user"),
+    [
+        (
+            FAST,
+            merged(stateful_set("db"), {"spec": {"volumeClaimTemplates": [{"spec": {"storageClassName": "fast"}}]}}),
+        ),
+        (kinds.SERVICE.new("peers"), merged(stateful_set("db"), {"spec": {"serviceName": "peers"}})),
+        (kinds.SECRET.new("pull"), kinds.SERVICE_ACCOUNT.new("runner", imagePullSecrets=[{"name": "pull"}])),
+        (kinds.VOLUME.new("disk"), kinds.CLAIM.new("data", spec={"volumeName": "disk"})),
+    ],
+)
+def test_references_from_outside_a_pod_count_too(planned, pruned, user):
+    assert found(planned([pruned, user, web()], [user, web()])) == [("stuck", str(key_of(user)))]
+
+
+def tolerating(*keys, **fields):
+    return [{"key": key, "operator": "Exists", **fields} for key in keys]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "listed"),
+    [
+        (tolerating("gpu"), tolerating("gup"), "stuck"),
+        (tolerating("gpu"), [], "untested"),
+        (tolerating("gpu"), tolerating("gpu", operator="Equal", value="present"), "untested"),
+        (tolerating("gpu"), tolerating("spot", "gpu", effect="NoSchedule"), None),
+        (tolerating("gpu"), [{"operator": "Exists"}], None),
+        (tolerating("node.kubernetes.io/not-ready"), [], None),
+    ],
+)
+def test_a_toleration_shows_a_taint_unless_the_nodes_are_given(planned, before, after, listed):
+    sides = [web(tolerations=before)], [web(tolerations=after)]
+    assert found(planned(*sides)) == ([(listed, WEB)] if listed else [])
+    assert found(planned(*sides, nodes=NODES)) == []
+
+
+def test_a_toleration_may_move_to_a_flavor_and_is_missed_there(planned):
+    plain, lenient = (FLAVOR.new("f", spec={"tolerations": each}) for each in ([], tolerating("gpu")))
+    assert found(planned([plain, web(tolerations=tolerating("gpu"))], [lenient, web()])) == []
+    assert found(planned([lenient, web()], [plain, web()])) == [("untested", "ResourceFlavor f")]
+
+
+@pytest.mark.parametrize(
+    ("resource", "before", "after", "listed"),
+    [
+        ("nvidia.com/gpu", 1, 8, False),
+        ("nvidia.com/gpu", 8, 80, True),
+        ("memory", "64Gi", "96Gi", False),
+        ("memory", "64Gi", "64Ti", True),
+    ],
+)
+def test_derived_nodes_do_not_vouch_for_a_pod_of_any_size(planned, resource, before, after, listed):
+    sides = ([deployment("web", resources={resource: amount})] for amount in (before, after))
+    assert found(planned(*sides)) == [("untested", WEB)] * listed
+
+
+def test_a_namespace_that_to_writes_down_keeps_the_label_that_it_gets_elsewhere(planned):
+    selecting = CLUSTER_QUEUE.new("pool", spec={"namespaceSelector": {"matchLabels": {"team": "ml"}}})
+    before = [selecting, LOCAL_QUEUE.new("q", "ml", spec={"clusterQueue": "pool"}), web()]
+    [added] = planned(before, [*before, kinds.NAMESPACE.new("ml", labels={"cost": "42"})]).change.added
+    assert added["metadata"]["labels"] == {"team": "ml", "cost": "42"}
+
+
+@pytest.mark.parametrize(
+    ("written", "applied"),
+    [({"paused": True}, None), ({"minReadySeconds": 60}, 1), ({"minReadySeconds": 900}, 900)],
+)
+def test_a_rollout_is_not_put_off_unless_that_would_be_refused(planned, written, applied):
+    plan = planned([web()], [merged(web(), {"spec": written})])
+    [spec] = [obj["spec"] for obj in plan.change.after.values()]
+    assert (spec.get(*written), [each.what for each in plan.changed_manifests]) == (applied, [WEB])
 
 
 def test_a_component_adds_its_own_references(planned):
@@ -111,6 +196,34 @@ def test_a_service_needs_pods_of_to(planned):
     assert found(planned([service, web()], [deployment("other")])) == []
 
 
+def service(name="api", app="web", **targets):
+    ports = [{"port": int(port[1:]), "targetPort": target} for port, target in targets.items()]
+    return kinds.SERVICE.new(name, spec={"ports": ports} | ({"selector": {"app": app}} if app else {}))
+
+
+def listening(*names):
+    return web({"ports": [{"name": name, "containerPort": 8000 + at} for at, name in enumerate(names)]})
+
+
+TWO_PORTS = service(p80="http", p90="metrics")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "stuck"),
+    [
+        ([TWO_PORTS, listening("http", "metrics")], [TWO_PORTS, listening("api", "metrics")], "api"),
+        ([TWO_PORTS, listening("http")], [TWO_PORTS, listening("http", "other")], None),
+        ([TWO_PORTS, listening("http")], [service(p80="api"), listening("api")], None),
+        ([service(), web()], [service(app=None), web()], "api"),
+        ([service(), web()], [service(app=None), kinds.ENDPOINTS.new("api"), web()], None),
+        ([service(), web()], [service("new", "wbe"), web()], "new"),
+        ([service(), web()], [service("new"), service("outside", "operator"), web()], None),
+    ],
+)
+def test_a_service_keeps_pods_behind_each_port(planned, before, after, stuck):
+    assert found(planned(before, after)) == ([("stuck", f"Service default/{stuck}")] if stuck else [])
+
+
 def test_derived_nodes_grow_with_to_and_get_no_label_from_it(planned):
     flavors = [FLAVOR.new("f", spec={"nodeLabels": {key: "x"}}) for key in ("right", "wrong")]
     queued = job("train", labels={"kueue.x-k8s.io/queue-name": "team"})
@@ -138,10 +251,23 @@ def cron(image):
         (deployment("web"), merged(deployment("web"), {"metadata": {"namespace": None}}), []),
         (deployment("web"), deployment("other"), ["prune", "add"]),
         (cron("old"), cron("new"), []),
+        (leader_worker_set("group", size=2), leader_worker_set("group", size=4), ["roll"]),
+        (leader_worker_set("group", groups=1), leader_worker_set("group", groups=2), ["scale"]),
     ],
 )
 def test_what_a_change_asks(planned, before, after, asked):
     assert list(planned([before], [after]).change.asked().values()) == asked
+
+
+def test_drills_submit_a_cron_jobs_next_job_as_to_has_it(planned):
+    [made] = planned([cron("old")], [cron("new")]).change.next_jobs.values()
+    assert made["spec"]["template"]["spec"]["containers"][0]["image"] == "new"
+
+
+def test_a_suspended_cron_job_has_no_pods_to_lose(planned):
+    suspended = merged(cron("old"), {"spec": {"suspend": True}})
+    change = planned([cron("old")], [suspended]).change
+    assert (change.backwards().idle, change.idle, change.next_jobs) == (set(), {"CronJob default/night"}, {})
 
 
 def test_a_to_with_no_workloads_keeps_them_and_their_namespace(planned):

@@ -11,7 +11,8 @@ from commands import gpurepro
 from gpurepro.addons import kueue
 from gpurepro.addons.lws import leader_worker_set
 from gpurepro.model.builders import deployment, job, stateful_set
-from gpurepro.model.kinds import Kind
+from gpurepro.model.kinds import CRON_JOB, Kind
+from gpurepro.objects import merged
 from gpurepro.stack import default_stack
 from gpurepro.stack.captured import STATE
 
@@ -113,6 +114,29 @@ def test_what_tos_manifests_change_is_tried_on_the_live_objects_and_afresh(tmp_p
     assert [each["what"] for each in found["rejected"]] == ["Deployment default/reselected"]
     assert [each["what"] for each in found["untested"]] == ["Job default/behind"]
     assert "ServiceAccount default/only-in-to is an empty stand-in" in found["modelled"]
+
+
+@pytest.mark.parametrize(("key", "verdict"), [(kueue.QUEUE_LABEL, "safe"), ("kueue.x-k8s.io/queue_name", "harmful")])
+def test_a_cron_jobs_next_run_is_drilled_beside_idle_and_slow_workloads(tmp_path, key, verdict):
+    def cron_job(name, label, image, **spec):
+        template = {
+            "metadata": {"labels": {label: kueue.builders.QUEUE}},
+            "spec": job(name, gpus=1, image=image)["spec"],
+        }
+        return CRON_JOB.new(name, spec={"schedule": "@daily", "jobTemplate": template, **spec})
+
+    def slow(image):
+        return merged(deployment("slow", replicas=2, image=image), {"spec": {"minReadySeconds": 90}})
+
+    site = SimpleNamespace(stack=default_stack())
+    queues = [kueue.flavor(site), kueue.cluster_queue(site, gpus=1), kueue.local_queue(site)]
+    retired = cron_job("retired", kueue.QUEUE_LABEL, "old", suspend=True)
+    was = [*queues, cron_job("night", kueue.QUEUE_LABEL, "old"), retired, slow("old")]
+    for name, objects in (("was", was), ("will-be", [*queues, cron_job("night", key, "new"), slow("new")])):
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump_all(objects))
+    stack = {"addons": {"kueue": "0.19.1"}}
+    found = rehearse(tmp_path, stack, stack | {"manifests": ["will-be.yaml"]}, ["was.yaml"], flags=())
+    assert (found["verdict"], found["untested"], found["deleted"]) == (verdict, [], [])
 
 
 def test_a_controller_that_refuses_its_configuration_is_harm(tmp_path):

@@ -1,8 +1,10 @@
 """What a component tells a replay, as the target of `Component.replay`."""
 
+from gpurepro.artifacts import Artifacts
 from gpurepro.kube.api import Api
 from gpurepro.model import Graph
 from gpurepro.objects import Obj
+from gpurepro.stack import Stack
 
 
 class ReplayHooks:
@@ -14,8 +16,8 @@ class ReplayHooks:
         """For derived nodes: the labels that a node needs, with any value, before it will place pods there."""
         return []
 
-    def namespace_labels(self, namespace: str, manifests: Graph) -> dict[str, str]:
-        """For a stand-in: the labels without which it would admit none of that namespace's work."""
+    def namespace_labels(self, manifests: Graph, stack: Stack, artifacts: Artifacts) -> dict[str, dict[str, str]]:
+        """For stand-ins: by namespace, the labels without which it would take on none of the work there."""
         return {}
 
     def play_absent_controllers(self, api: Api, live: Graph) -> None:

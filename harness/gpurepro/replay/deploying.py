@@ -93,7 +93,8 @@ def apply_surroundings(
     """All but the workloads, with stand-ins for what they lack: `stand_ins`, or else whatever they refer to."""
     apply_all(cluster, [obj for obj in objects if obj["kind"] in _FIRST], done)
     cluster.backend.await_discovery(done.applied)
-    needed, supplied = still_needed(stand_ins_for(objects) if stand_ins is None else stand_ins, cluster), Deployed()
+    stand_ins = stand_ins_for(objects, cluster.stack, cluster.artifacts) if stand_ins is None else stand_ins
+    needed, supplied = still_needed(stand_ins, cluster), Deployed()
     apply_all(cluster, sorted(needed, key=lambda obj: obj["kind"] not in _FIRST), supplied)
     usual = "ServiceAccount", "default"
     done.supplied += [describe(obj) for obj in supplied.applied if (obj["kind"], obj["metadata"]["name"]) != usual]

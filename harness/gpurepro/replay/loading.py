@@ -15,7 +15,7 @@ from gpurepro.model import Graph, PodSet
 from gpurepro.model.builders import REAL_NODE_LABEL, REAL_NODE_TAINT, selects_real_node
 from gpurepro.model.kinds import JOB, Kind
 from gpurepro.model.workload import without_status
-from gpurepro.objects import Obj, describe, dig, name_of, namespace_of
+from gpurepro.objects import Obj, describe, dig, merged, name_of, namespace_of
 from gpurepro.replay.as_captured import captured_status, prefer_captured_nodes, section_of
 from gpurepro.replay.size import check_size, make_counts_whole
 from gpurepro.results.rehearsal import Concern
@@ -151,15 +151,24 @@ def _prepared(original: Obj, name: str, own: OwnManifests) -> list[Obj]:
         _keep_off_real_node(spec)
     prefer_captured_nodes(obj)
     if obj["kind"] == "CronJob":
-        own.modelled.append(f"{describe(obj)} is suspended, and one Job is made from it at once")
-        obj["spec"]["suspend"] = True
-        template = copy.deepcopy(obj["spec"]["jobTemplate"])
-        labels = dig(template, "metadata", "labels")
-        job = JOB.new(f"{name_of(obj)}-now", namespace_of(obj), labels, spec=template["spec"])
-        job["metadata"]["annotations"] = {_MADE_FROM: name_of(obj)}
-        make_counts_whole(job)
-        return [obj, job]
+        return [merged(obj, {"spec": {"suspend": True}}), _next_job(obj, own)]
     return [obj]
+
+
+def _next_job(cron_job: Obj, own: OwnManifests) -> Obj:
+    template = copy.deepcopy(cron_job["spec"]["jobTemplate"])
+    labels = dig(template, "metadata", "labels")
+    job = JOB.new(f"{name_of(cron_job)}-now", namespace_of(cron_job), labels, spec=template["spec"])
+    job["metadata"]["annotations"] = dig(template, "metadata", "annotations", default={}) | {
+        _MADE_FROM: name_of(cron_job)
+    }
+    make_counts_whole(job)
+    if cron_job["spec"].get("suspend") is True:
+        job["spec"]["parallelism"] = 0  # a queue would resume a suspended Job
+        own.modelled.append(f"{describe(cron_job)} makes no Job, so one that asks for no pods stands for its next")
+    else:
+        own.modelled.append(f"{describe(cron_job)} is suspended, and one Job is made from it at once")
+    return job
 
 
 def _as_written(exported: Obj, name: str) -> Obj:

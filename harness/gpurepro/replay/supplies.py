@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpurepro.addons.registry import hooks
+from gpurepro.artifacts import Artifacts
 from gpurepro.backends.devices import api_version, device_class
 from gpurepro.cluster.cluster import Cluster
 from gpurepro.kube.templates import pod_specs
@@ -21,15 +22,15 @@ from gpurepro.model.kinds import (
     SERVICE_ACCOUNT,
     Kind,
 )
-from gpurepro.objects import Obj, dig, name_of, namespace_of
+from gpurepro.objects import Obj, dig, merged, name_of, namespace_of
 from gpurepro.replay.claimed_devices import claim_specs, driver_and_type, requests_in
 from gpurepro.replay.loading import identity
-from gpurepro.stack import KUBERNETES
+from gpurepro.stack import KUBERNETES, Stack
 
 _ANY_CLAIM = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Ti"}}}
 
 
-def stand_ins_for(objects: Sequence[Obj]) -> list[Obj]:
+def stand_ins_for(objects: Sequence[Obj], stack: Stack, artifacts: Artifacts) -> list[Obj]:
     given = set(map(identity, objects))
     wanted = {
         identity(each): each
@@ -37,20 +38,20 @@ def stand_ins_for(objects: Sequence[Obj]) -> list[Obj]:
         for each in _referred_to(obj)
         if isinstance(dig(each, "metadata", "name"), str)
     }
-    manifests = Graph(objects)
+    labels = namespace_labels(Graph(objects), stack, artifacts)
     return [
-        NAMESPACE.new(name_of(obj), labels=namespace_labels(name_of(obj), manifests))
-        if Kind.of(obj) == NAMESPACE
-        else obj
+        NAMESPACE.new(name_of(obj), labels=labels.get(name_of(obj))) if Kind.of(obj) == NAMESPACE else obj
         for key, obj in wanted.items()
         if key not in given
     ]
 
 
-def namespace_labels(namespace: str, manifests: Graph) -> dict[str, str]:
-    """Those that the manifests select it by, and that it must therefore get somewhere."""
-    asked = [each.namespace_labels(namespace, manifests) for each in hooks("replay").values()]
-    return {key: value for labels in asked for key, value in labels.items()}
+def namespace_labels(manifests: Graph, stack: Stack, artifacts: Artifacts) -> dict[str, dict[str, str]]:
+    """Those that queues and settings select each namespace by, and that it must therefore get somewhere."""
+    found: dict[str, dict[str, str]] = {}
+    for each in hooks("replay").values():
+        found = merged(found, each.namespace_labels(manifests, stack, artifacts))
+    return found
 
 
 def still_needed(stand_ins: Iterable[Obj], cluster: Cluster) -> list[Obj]:

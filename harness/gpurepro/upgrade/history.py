@@ -152,6 +152,8 @@ class Drills(BaseModel):
     changes_manifests: bool = False
     adds_demand: bool = False
     tightens_namespaces: bool = False
+    yet_to_grow: frozenset[str] = frozenset()
+    """Workloads whose pods are to be larger, and are replaced only once they are deleted."""
 
 
 class WayBack(BaseModel):

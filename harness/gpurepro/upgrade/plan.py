@@ -23,10 +23,13 @@ from gpurepro.results.rehearsal import Action, ManifestChange
 from gpurepro.stack import NodePool, Stack
 from gpurepro.text import count
 from gpurepro.upgrade.change import settings
+from gpurepro.upgrade.change.delays import without_delays
 from gpurepro.upgrade.change.manifests import Change
 from gpurepro.upgrade.change.nodes import derived_pools, nodes_in, pools_for
 from gpurepro.upgrade.change.references import unmet_references
-from gpurepro.upgrade.change.selectors import unmet_placements, unmet_services
+from gpurepro.upgrade.change.selectors import unmet_placements
+from gpurepro.upgrade.change.services import unmet_services
+from gpurepro.upgrade.change.unknown_nodes import lost_tolerations, outgrown_nodes
 from gpurepro.upgrade.findings import Finding, Listed
 from gpurepro.upgrade.names import key_of, label
 from gpurepro.upgrade.route import Stop, pools_along
@@ -77,15 +80,23 @@ def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan
     elif today.workloads and not afterwards.workloads:
         modelled.append("TO's manifests hold no workload, so FROM's are kept")
     if not any(map(settings.is_captured, first.manifests)):
-        today, afterwards = _labelled_elsewhere(today, afterwards, modelled)
+        today, afterwards = _labelled_elsewhere(
+            today, afterwards, namespace_labels(today.graph, first, artifacts), modelled
+        )
+    as_written = Change.between(today.objects, afterwards.objects, prune=prune)
+    today, afterwards = (
+        replace(own, objects=[without_delays(obj, modelled) for obj in own.objects]) for own in (today, afterwards)
+    )
     change = Change.between(today.objects, afterwards.objects, prune=prune)
     for side in (change.before, change.after):
         check_size(list(side.values()), pools or ())
 
     from_pools = derived_pools(first, today.objects) if derives else DEFAULT_POOLS if pools is None else pools
+    from_nodes = nodes_in(from_pools, first)
     unmet = [
         *unmet_references(change, [*hooks("upgrade", last.addons).values()]),
-        *unmet_placements(change, nodes_in(from_pools, first), derived=derives),
+        *unmet_placements(change, from_nodes, derived=derives),
+        *((*lost_tolerations(change), *outgrown_nodes(change, from_nodes)) if derives else ()),
     ]
     held_back = {each.key for each in unmet if each.listed is Listed.UNTESTED and each.stops_pods}
     nodes = pools_for(first, change, {each.key for each in unmet if each.stops_pods}) if derives else from_pools
@@ -106,11 +117,11 @@ def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan
         stacks=[with_dra(stop.stack.model_copy(update={"nodes": nodes})) for stop in route],
         today=today,
         change=change.without_changes_to(held_back),
-        changed_manifests=change.listed(),
+        changed_manifests=as_written.listed(),
         secrets=frozenset(today.secrets | afterwards.secrets),
         has_own_nodes=pools is not None,
         findings=findings,
-        modelled=modelled,
+        modelled=list(dict.fromkeys(modelled)),
     )
 
 
@@ -146,13 +157,13 @@ def _with_samples(own: OwnManifests, stack: Stack) -> OwnManifests:
 
 
 def _labelled_elsewhere(
-    today: OwnManifests, afterwards: OwnManifests, modelled: list[str]
+    today: OwnManifests, afterwards: OwnManifests, selected_by: dict[str, dict[str, str]], modelled: list[str]
 ) -> tuple[OwnManifests, OwnManifests]:
     """A namespace that FROM selects by a label which its manifest lacks must get that label some other way."""
-    graph, lacking = today.graph, {}
-    for namespace in graph.of_kind(NAMESPACE):
+    lacking = {}
+    for namespace in Graph([*afterwards.objects, *today.objects]).of_kind(NAMESPACE):
         own = mapping(namespace, "metadata", "labels")
-        if labels := {k: v for k, v in namespace_labels(name_of(namespace), graph).items() if k not in own}:
+        if labels := {k: v for k, v in selected_by.get(name_of(namespace), {}).items() if k not in own}:
             lacking[key_of(namespace)] = {"metadata": {"labels": labels}}
             modelled.append(f"{label(namespace)} is given the labels that select it: {', '.join(labels)}")
 

@@ -93,12 +93,14 @@ def _steps(stage: Stage, plan: Plan, parts: Parts, control: Control, folder: Res
 
     if on_control:
         stage.timeline.add("trigger", f"{count(len(exercises), 'round')} of drills, here and on the control")
+        to_submit = [change.next_jobs.get(key, obj) for key, obj in stage.held.items()]
         history.drills = Drills(
-            subject=drill(cluster, [*stage.held.values()], exercises, stage.timeline.note, patient=True),
+            subject=drill(cluster, to_submit, exercises, stage.timeline.note, patient=True),
             names={str(key_of(obj)): label(obj) for obj in stage.workloads if str(key_of(obj)) != label(obj)},
             changes_manifests=bool(change),
             adds_demand=plan.adds_demand,
             tightens_namespaces=plan.tightens_namespaces,
+            yet_to_grow=change.with_larger_pods & _with_their_first_pods(history),
         )
         history.drills.control = _from_control(stage, on_control.result)
     if parts.drains:
@@ -120,6 +122,11 @@ def _steps(stage: Stage, plan: Plan, parts: Parts, control: Control, folder: Res
             go_back(stage, first, Change(dict(stage.held), as_deployed), stage.at_rest(FRESH))
         else:
             history.nothing_to_undo = True
+
+
+def _with_their_first_pods(history: History) -> set[str]:
+    first, last = history.moments[0].workloads, history.moments[-1].workloads
+    return {name for name, seen in first.items() if seen.is_whole and not seen.lost_by(last.get(name))}
 
 
 def _record_start(stage: Stage, live: Replay) -> None:

@@ -1,14 +1,27 @@
 """What a replay has to know of Kueue: where it sends pods, and who passes its admission checks."""
 
+from collections import defaultdict
+
 from gpurepro.addons.kueue import provisioning
 from gpurepro.addons.kueue.builders import QUEUE_LABEL
-from gpurepro.addons.kueue.component import ADMISSION_CHECK, CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, TOPOLOGY, WORKLOAD
+from gpurepro.addons.kueue.component import (
+    ADDON,
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    FLAVOR,
+    LOCAL_QUEUE,
+    TOPOLOGY,
+    WORKLOAD,
+)
+from gpurepro.artifacts import Artifacts
 from gpurepro.causes.selectors import label_selector
+from gpurepro.install.gates import configured
 from gpurepro.install.replay_hooks import ReplayHooks
 from gpurepro.kube.api import Api
 from gpurepro.model import Graph
 from gpurepro.model.fields import items, word
 from gpurepro.objects import Obj, dig, is_true, name_of, namespace_of, timestamp
+from gpurepro.stack import Stack
 from gpurepro.stack.captured import listed_in
 
 PASSED_CHECKS = "gpurepro.io/passed-checks"
@@ -24,16 +37,19 @@ class _KueueReplay(ReplayHooks):
         levels = [level for each in manifests.of_kind(TOPOLOGY) for level in items(each, "spec", "levels")]
         return [word(level, "nodeLabel") for level in levels]
 
-    def namespace_labels(self, namespace: str, manifests: Graph) -> dict[str, str]:
-        local = [each for each in manifests.of_kind(LOCAL_QUEUE) if (namespace_of(each) or "default") == namespace]
-        names = {word(each, "spec", "clusterQueue") for each in local}
-        return {
-            rule.key: rule.values[0] if rule.values else "true"
-            for queue in manifests.of_kind(CLUSTER_QUEUE)
-            if name_of(queue) in names
-            for rule in label_selector(dig(queue, "spec", "namespaceSelector"))
-            if rule.operator in ("In", "Exists") and rule.key != "kubernetes.io/metadata.name"
-        }
+    def namespace_labels(self, manifests: Graph, stack: Stack, artifacts: Artifacts) -> dict[str, dict[str, str]]:
+        local, spec = manifests.of_kind(LOCAL_QUEUE), stack.addons.get(ADDON.name)
+        managed = configured(spec, artifacts, "managedJobsNamespaceSelector") if spec and local else None
+        selectors = {name_of(each): dig(each, "spec", "namespaceSelector") for each in manifests.of_kind(CLUSTER_QUEUE)}
+        labels: dict[str, dict[str, str]] = defaultdict(dict)
+        for queue in local:
+            rules = [*label_selector(managed), *label_selector(selectors.get(word(queue, "spec", "clusterQueue")))]
+            labels[namespace_of(queue) or "default"] |= {
+                rule.key: rule.values[0] if rule.values else "true"
+                for rule in rules
+                if rule.operator in ("In", "Exists") and rule.key != "kubernetes.io/metadata.name"
+            }
+        return dict(labels)
 
     def play_absent_controllers(self, api: Api, live: Graph) -> None:
         if live.of_kind(ADMISSION_CHECK) and provisioning.is_stood_in_for(api):

@@ -1,16 +1,18 @@
 """How one set of manifests replaces another, as a GitOps tool would have it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from gpurepro.addons.registry import hooks, known_kinds
+from gpurepro.causes.amounts import pod_requests
 from gpurepro.cluster.redaction import REDACTED, shown_objects
 from gpurepro.model import Graph, Key, Path, paths_in
 from gpurepro.model.copies import with_values
 from gpurepro.model.kinds import NAMESPACE
 from gpurepro.objects import Obj, dig
-from gpurepro.replay.loading import cron_job_of
+from gpurepro.replay.loading import cron_job_of, pod_sets_of
 from gpurepro.results.rehearsal import ManifestChange, change_in_words
 from gpurepro.upgrade.change.differences import differences, dotted
 from gpurepro.upgrade.findings import Listed
@@ -80,6 +82,24 @@ class Change:
         """The workloads that are to have no pods."""
         return frozenset(label(obj) for obj in self.after.values() if _is_idle(obj, self.graphs[1]))
 
+    @cached_property
+    def next_jobs(self) -> dict[Key, Obj]:
+        """As TO's CronJobs will make them, for those that are suspended on neither side."""
+        idle = self.idle | self.backwards().idle
+        return {key: obj for key, obj in self.after.items() if cron_job_of(obj) and label(obj) not in idle}
+
+    @cached_property
+    def with_larger_pods(self) -> frozenset[str]:
+        def one_of_each(workload: Obj, graph: Graph) -> Counter[str]:
+            return sum((pod_requests(each.spec) for each in pod_sets_of(workload, graph)), Counter[str]())
+
+        before, after = self.graphs
+        return frozenset(
+            label(obj)
+            for obj in self.changed
+            if one_of_each(obj, after) - one_of_each(self.before[key_of(obj)], before)
+        )
+
     def asked(self) -> dict[str, Asked]:
         found = {label(obj): Asked.PRUNE for obj in self.pruned}
         found |= {label(obj): Asked.STOP if label(obj) in self.idle else Asked.ADD for obj in self.added}
@@ -87,7 +107,7 @@ class Change:
             was = self.before[key_of(obj)]
             if label(obj) in self.idle and not _is_idle(was, self.graphs[0]):
                 found[label(obj)] = Asked.STOP
-            elif _apart_from_counts(was) != _apart_from_counts(obj):
+            elif _each_group(was, self.graphs[0]) != _each_group(obj, self.graphs[1]):
                 found[label(obj)] = Asked.ROLL
             elif was.get("spec") != obj.get("spec"):
                 found[label(obj)] = Asked.SCALE
@@ -134,5 +154,7 @@ def _is_idle(obj: Obj, graph: Graph) -> bool:
     return known is not None and bool(known.pod_sets(obj, graph)) and not known.pod_count(obj, graph)
 
 
-def _apart_from_counts(workload: Obj) -> object:
-    return with_values(workload, dict.fromkeys(count_paths(workload))).get("spec")
+def _each_group(workload: Obj, graph: Graph) -> object:
+    """All but how many there are. A group of another size is made anew."""
+    sizes = [each.group_size for each in pod_sets_of(workload, graph)]
+    return with_values(workload, dict.fromkeys(count_paths(workload))).get("spec"), sizes

@@ -11,6 +11,7 @@ from gpurepro.addons.registry import known_kinds
 from gpurepro.install.upgrade_hooks import UpgradeHooks
 from gpurepro.model import Graph, Key, Kind, kinds
 from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.secrets import secret_made_from
 from gpurepro.objects import Obj
 from gpurepro.replay.loading import pod_sets_of
 from gpurepro.upgrade.change.manifests import Change, Unmet
@@ -23,8 +24,7 @@ _ALWAYS_THERE = {
     ("PriorityClass", "system-cluster-critical"),
     ("PriorityClass", "system-node-critical"),
 }
-_SECRET_MAKERS = {"ExternalSecret": ("target", "name"), "Certificate": ("secretName",), "SealedSecret": ("name",)}
-_READ_BY_THE_KUBELET = (kinds.SECRET.kind, kinds.CONFIG_MAP.kind)
+_NOT_MISSED_HERE = {each.kind for each in (kinds.SECRET, kinds.CONFIG_MAP, kinds.STORAGE_CLASS, kinds.SERVICE)}
 
 
 class _Reference(NamedTuple):
@@ -61,7 +61,7 @@ def unmet_references(change: Change, hooks: Sequence[UpgradeHooks]) -> Iterator[
                 yield Unmet(key, Listed.STUCK, reason)
             elif key in named_before and known_kinds().is_workload(obj):
                 reason = f"it now names {each}, which the manifests do not define{_nearest(each, defined)}"
-                yield Unmet(key, Listed.UNTESTED, reason, stops_pods=each.target.kind not in _READ_BY_THE_KUBELET)
+                yield Unmet(key, Listed.UNTESTED, reason, stops_pods=each.target.kind not in _NOT_MISSED_HERE)
 
 
 def _nearest(reference: _Reference, defined: set[_Reference]) -> str:
@@ -80,17 +80,17 @@ def _defined_in(manifests: Graph) -> set[_Reference]:
 
 
 def _made_elsewhere(manifests: Graph) -> set[Key]:
-    """Secrets that an operator makes from these manifests. What they will hold is not known."""
     return {
-        Key("", kinds.SECRET.kind, key.namespace or "default", word(obj, "spec", *path) or key.name)
+        Key("", kinds.SECRET.kind, Key.of(obj).namespace or "default", name)
         for obj in manifests
-        if (path := _SECRET_MAKERS.get(obj["kind"])) and (key := Key.of(obj))
+        if (name := secret_made_from(obj))
     }
 
 
 def _references(workload: Obj, manifests: Graph, hooks: Sequence[UpgradeHooks]) -> set[_Reference]:
     named = [(kind, name, "") for each in hooks for kind, name in each.references(workload)]
     named += [each for pod_set in pod_sets_of(workload, manifests) for each in _in_pod(pod_set.spec)]
+    named += [(kind, name, "") for kind, name in _outside_pods(workload)]
     own_claims = {word(each, "metadata", "name") for each in items(workload, "spec", "volumeClaimTemplates")}
     return {
         _Reference(key_of(kind.new(name, Key.of(workload).namespace)), entry)
@@ -99,7 +99,19 @@ def _references(workload: Obj, manifests: Graph, hooks: Sequence[UpgradeHooks]) 
     }
 
 
+def _outside_pods(obj: Obj) -> Iterator[tuple[Kind, str]]:
+    kind = Kind.of(obj)
+    if kind == kinds.SERVICE_ACCOUNT:
+        yield from ((kinds.SECRET, word(each, "name")) for each in items(obj, "imagePullSecrets"))
+    if kind == kinds.STATEFUL_SET:
+        yield kinds.SERVICE, word(obj, "spec", "serviceName")
+    for claim in [obj] if kind == kinds.CLAIM else items(obj, "spec", "volumeClaimTemplates"):
+        yield kinds.STORAGE_CLASS, word(claim, "spec", "storageClassName")
+        yield kinds.VOLUME, word(claim, "spec", "volumeName")
+
+
 def _in_pod(spec: Obj) -> Iterator[tuple[Kind, str, str]]:
+    yield kinds.SERVICE, word(spec, "subdomain"), ""
     yield kinds.SERVICE_ACCOUNT, word(spec, "serviceAccountName") or word(spec, "serviceAccount"), ""
     yield kinds.RUNTIME_CLASS, word(spec, "runtimeClassName"), ""
     yield kinds.PRIORITY_CLASS, word(spec, "priorityClassName"), ""
@@ -109,6 +121,7 @@ def _in_pod(spec: Obj) -> Iterator[tuple[Kind, str, str]]:
     sources = [(kinds.SECRET, each) for each in items(spec, "imagePullSecrets")]
     for volume in items(spec, "volumes"):
         yield kinds.CLAIM, word(volume, "persistentVolumeClaim", "claimName"), ""
+        yield kinds.STORAGE_CLASS, word(volume, "ephemeral", "volumeClaimTemplate", "spec", "storageClassName"), ""
         for each in (volume, *items(volume, "projected", "sources")):
             sources += [(kinds.SECRET, mapping(each, "secret")), (kinds.CONFIG_MAP, mapping(each, "configMap"))]
     for container in (*items(spec, "containers"), *items(spec, "initContainers")):

@@ -1,13 +1,12 @@
-"""Selectors that TO changes so that no node, or no pod, meets them."""
+"""Selectors that TO changes so that no node meets them."""
 
 from collections.abc import Iterator, Sequence
 
 from gpurepro.addons.registry import known_kinds
 from gpurepro.causes.amounts import is_device
 from gpurepro.causes.selectors import Requirement, Term, labels_of, matches, pod_terms, required_terms, spelled_terms
-from gpurepro.model import Graph, Key, PodSet
+from gpurepro.model import Key, PodSet
 from gpurepro.model.fields import items, mapping, requests, word
-from gpurepro.model.kinds import SERVICE
 from gpurepro.objects import Obj, name_of
 from gpurepro.replay.loading import pod_sets_of
 from gpurepro.upgrade.change.manifests import Change, Unmet
@@ -46,20 +45,6 @@ def unmet_placements(change: Change, nodes: Sequence[Obj], *, derived: bool) -> 
                 yield Unmet(key, Listed.UNTESTED, f"it now asks for {name}, which no node here offers")
 
 
-def unmet_services(change: Change) -> Iterator[Unmet]:
-    """The pods that run may still match, where nothing rolls them. The next ones do not."""
-    before, after = change.graphs
-    old_pods, new_pods = _pod_labels(before), _pod_labels(after)
-    for service in after.of_kind(SERVICE):
-        key, was = Key.of(service), before.get(Key.of(service))
-        if was and _selects(was, old_pods) and mapping(service, "spec", "selector") and not _selects(service, new_pods):
-            selector = mapping(service, "spec", "selector")
-            # A controller adds labels of its own to pods, and those have a prefix.
-            if selector.keys() <= mapping(was, "spec", "selector").keys() or not any("/" in each for each in selector):
-                wanted = ", ".join(f"{name}={value}" for name, value in selector.items())
-                yield Unmet(key, Listed.STUCK, f"it is left with no endpoint: none of TO's pods has {wanted}")
-
-
 def _terms(workload: Obj, pod_set: PodSet) -> tuple[Term, ...]:
     spread = items(pod_set.spec, "topologySpreadConstraints")
     rules = [
@@ -82,15 +67,3 @@ def _requirements(terms_of_sets: Sequence[Sequence[Term]]) -> set[Requirement]:
 def _devices(pod_sets: Sequence[PodSet]) -> set[str]:
     asked = (requests(each.spec, part) for each in pod_sets for part in ("containers", "initContainers"))
     return {name for amounts in asked for name in amounts if is_device(name)}
-
-
-def _pod_labels(manifests: Graph) -> list[tuple[str, dict[str, str]]]:
-    workloads = filter(known_kinds().is_workload, manifests)
-    return [
-        (Key.of(obj).namespace, labels_of(each.template)) for obj in workloads for each in pod_sets_of(obj, manifests)
-    ]
-
-
-def _selects(service: Obj, pods: list[tuple[str, dict[str, str]]]) -> bool:
-    selector, namespace = mapping(service, "spec", "selector"), Key.of(service).namespace
-    return bool(selector) and any(space == namespace and selector.items() <= labels.items() for space, labels in pods)

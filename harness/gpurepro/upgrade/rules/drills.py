@@ -88,7 +88,8 @@ def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: 
     if not (setback.for_room or Fit.UNKNOWN in fits):
         return Listed.REGRESSED
     if drills.adds_demand:
-        return Listed.NO_ROOM
+        is_its_rollout = not asks_for_more and drills.names.get(setback.object, setback.object) in drills.yet_to_grow
+        return Listed.REGRESSED if is_its_rollout else Listed.NO_ROOM
     return Listed.REGRESSED if began_alike and Fit.NO_ROOM in queued else None
 
 

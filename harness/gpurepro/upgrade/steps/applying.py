@@ -27,7 +27,7 @@ def replace_manifests(stage: Stage, change: Change) -> Deployed:
     absent = [obj for key, obj in change.after.items() if key not in stage.held]
     changed = [obj for obj in change.changed if key_of(obj) in stage.held]
     if (surroundings := [obj for obj in (*absent, *changed) if not is_workload(obj)]) or change.added:
-        apply_surroundings(cluster, surroundings, done, _stand_ins(change))
+        apply_surroundings(cluster, surroundings, done, _stand_ins(change, cluster))
     apply_all(cluster, list(filter(is_workload, changed)), done)
     gone = [stage.held.pop(key) for key in map(key_of, change.pruned) if key in stage.held]
     _prune(cluster, gone, done.applied)
@@ -91,11 +91,14 @@ def deprecations(stage: Stage) -> dict[str, list[str]]:
     return found
 
 
-def _stand_ins(change: Change) -> list[Obj]:
+def _stand_ins(change: Change, cluster: Cluster) -> list[Obj]:
     """Only for objects that FROM has not, and never in the place of one that is pruned."""
     surroundings = [obj for obj in change.after.values() if not known_kinds().is_workload(obj)]
-    needed = set(map(key_of, stand_ins_for(change.added))) - change.after.keys() - change.before.keys()
-    return [obj for obj in stand_ins_for([*surroundings, *change.added]) if key_of(obj) in needed]
+    of_new, of_all = (
+        stand_ins_for([*others, *change.added], cluster.stack, cluster.artifacts) for others in ((), surroundings)
+    )
+    needed = set(map(key_of, of_new)) - change.after.keys() - change.before.keys()
+    return [obj for obj in of_all if key_of(obj) in needed]
 
 
 def _prune(cluster: Cluster, objects: Sequence[Obj], kept: Sequence[Obj]) -> None:
