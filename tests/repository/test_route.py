@@ -13,7 +13,21 @@ from gpurepro.repository.loading import Loader, objects_in
 from gpurepro.repository.samples import with_sample_work
 from gpurepro.repository.saving import save_stack
 from gpurepro.runner.request import Target
-from platforms import commit, git, helm_release, job, managing, manifest, platform, queued_job, queues, write
+from gpurepro.upgrade.plan import plan_of
+from gpurepro.upgrade.route import ignored_along
+from platforms import (
+    application,
+    commit,
+    git,
+    helm_release,
+    job,
+    managing,
+    manifest,
+    platform,
+    queued_job,
+    queues,
+    write,
+)
 
 
 def route(*paths, git=None, sets=(), froms=()):
@@ -263,3 +277,62 @@ def test_a_sample_meets_the_restricted_pod_security_standard(tmp_path):
     context = sample["spec"]["template"]["spec"]["containers"][0]["securityContext"]
     assert (context["runAsNonRoot"], context["allowPrivilegeEscalation"]) == (True, False)
     assert (context["capabilities"], context["seccompProfile"]) == ({"drop": ["ALL"]}, {"type": "RuntimeDefault"})
+
+
+def test_a_version_that_is_given_does_not_put_back_an_add_on_that_the_change_removes(history):
+    (history / "infra/release.yaml").write_text("")
+    stops = route(history / "prod", git="HEAD", froms=["lws=0.7.0"])
+    assert [each.what for each in stops[1].untested] == ["the removal of lws"]
+
+
+def test_with_git_a_setting_only_fills_in(tmp_path):
+    def stack(wait):
+        return {"stack.yaml": {"kubernetes": "1.34", "addons": {"kueue": {"version": "0.19.1", "config": {"a": wait}}}}}
+
+    root = write(commit(tmp_path / "platform", stack(False)), stack(True))
+    stops = route(root / "stack.yaml", git="main", sets=["kueue.config.a=false", "kueue.config.b=1"])
+    assert [stop.stack.addons["kueue"].config for stop in stops] == [{"a": False, "b": 1}, {"a": True, "b": 1}]
+    with pytest.raises(BadInput, match=r"--set kubernetes=1.35: .* says 1.34; change it there"):
+        route(root / "stack.yaml", git="main", froms=["kubernetes=1.34"], sets=["kubernetes=1.35"])
+
+
+def test_a_folder_that_says_no_kubernetes_leaves_it_as_it_is(history):
+    write(history, {"today.yaml": "kubernetes: 1.32\n"})
+    assert versions(route(history / "today.yaml", history / "prod"), "kubernetes") == ["1.32", "1.32"]
+
+
+def with_kueue(kubernetes, *manifests):
+    return {"kubernetes": kubernetes, "addons": {"kueue": "0.17.0"}, "manifests": list(manifests)}
+
+
+def test_samples_neither_prune_froms_work_nor_set_a_step_apart(tmp_path):
+    stacks = {
+        "a.yaml": with_kueue("1.32", "q.yaml", "job.yaml"),
+        "b.yaml": with_kueue("1.33", "q.yaml"),
+        "c.yaml": with_kueue("1.34", "q.yaml"),
+    }
+    write(tmp_path, stacks | {"q.yaml": queues(), "job.yaml": job()})
+    stops = route(*(tmp_path / name for name in stacks))
+    change = plan_of(stops, Artifacts(), prune=True).change
+    assert (ignored_along(stops), change.pruned, change.left) == ([], [], (job(),))
+
+
+def test_a_folder_with_only_an_add_on_does_not_start_with_tos_objects(tmp_path):
+    root = write(commit(tmp_path / "platform", {"lws.yaml": helm_release("lws", "0.7.0")}), {"job.yaml": job()})
+    assert plan_of(route(root, git="main"), Artifacts(), prune=True).change.added == [job()]
+
+
+def test_values_beside_manifests_that_stay_the_same_are_untested(tmp_path):
+    addon = {"version": "0.7.0", "helm": {"template": True}, "manifests": "lws.yaml"}
+    write(tmp_path, {"stack.yaml": {"kubernetes": "1.34", "addons": {"lws": addon}}, "lws.yaml": job()})
+    stops = route(tmp_path / "stack.yaml", sets=["lws.helm.values.replicaCount=0"])
+    assert [each.what for each in ignored_along(stops)] == ["the changed Helm values of lws"]
+
+
+def test_an_add_on_that_two_applications_render_alike_is_one(read):
+    source = {"repoURL": "mirror.example/c", "chart": "lws", "targetRevision": "0.7.0", "helm": {"releaseName": "lws"}}
+    files = {f"apps/{name}.yaml": application(name, "lws-system", source) for name in "ab"}
+    assert (
+        read(files | {"prod/all.yaml": application("all", "argocd", {"path": "apps"})}, "prod").addons["lws"].version
+        == "0.7.0"
+    )

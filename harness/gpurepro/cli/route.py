@@ -7,14 +7,17 @@ from pathlib import Path
 from gpurepro.addons.registry import addon_names
 from gpurepro.artifacts import Artifacts
 from gpurepro.errors import BadInput
+from gpurepro.install.gates import configured
+from gpurepro.objects import dig
 from gpurepro.repository import git
 from gpurepro.repository.changes import untested_changes
-from gpurepro.repository.loading import Loaded, Loader, scratch_folder
+from gpurepro.repository.loading import Loaded, Loader, objects_in, scratch_folder
 from gpurepro.repository.rendering import Weight
 from gpurepro.repository.samples import with_sample_work
 from gpurepro.repository.variables import parse_variables
 from gpurepro.results.rehearsal import Concern, Origin
-from gpurepro.stack import Settings, parse_settings
+from gpurepro.stack import KUBERNETES, Settings, Stack, parse_settings
+from gpurepro.stack.settings import path_of
 from gpurepro.upgrade.route import Stop, stop_from_file
 
 
@@ -45,14 +48,23 @@ def route_of(
         route = _along(loader, paths, changes, today, str(paths[0]))
     else:
         raise BadInput("name at least two stack files or folders, FROM and TO; or one, with --set or --git")
-    route = with_sample_work(route, artifacts)
+    first, last = with_sample_work([route[0], route[-1]], artifacts)
+    route = [first, *(_without_repeated_manifests(each, route, artifacts) for each in route[1:-1]), last]
     return [_stop(each, route[0], is_last=each is route[-1]) for each in route]
 
 
 def _along(loader: Loader, paths: Sequence[Path], changes: Settings, today: Settings, name: str) -> list[Loaded]:
     first = loader.load(paths[0], today, name=name)
     if len(paths) > 1:
-        return [first, *(loader.load(path, {}) for path in paths[1:-1]), loader.load(paths[-1], changes)]
+        route = [first]
+        for number, path in enumerate(paths[1:], 2):
+            if KUBERNETES not in {
+                *route[-1].platform.unsaid,
+                *changes,
+            }:  # a folder that does not say leaves it as it is
+                loader = replace(loader, defaults={**loader.defaults, KUBERNETES: route[-1].stack.kubernetes.version})
+            route.append(loader.load(path, changes if number == len(paths) else {}))
+        return route
     if changes.keys() <= first.platform.unsaid:
         silent = sorted(changes)[0]
         raise BadInput(
@@ -64,22 +76,45 @@ def _along(loader: Loader, paths: Sequence[Path], changes: Settings, today: Sett
 
 def _between_revisions(loader: Loader, path: Path, revisions: str, fills: Settings, today: Settings) -> list[Loaded]:
     before, *after = git.commits(git.working_tree(path.resolve()), revisions)
-    settings = {key: value for key, value in fills.items() if "." in key}
-    route = [
-        loader.load_at(path, before, {**settings, **today}),
-        loader.load_at(path, after[0], settings)
-        if after
-        else loader.load(path, settings, name=f"{path} in the working tree"),
-    ]
-    for index, loaded in enumerate(route):
-        missing = {
-            name: version for name, version in fills.items() if "." not in name and name not in loaded.stack.versions
-        }
-        route[index] = loaded.with_changes(missing)
-        for name, version in fills.items():
-            if (own := loaded.stack.versions.get(name, version)) != version and name not in today:
+
+    def loaded_with(settings: Settings) -> list[Loaded]:
+        first = loader.load_at(path, before, {**settings, **today})
+        if after:
+            return [first, loader.load_at(path, after[0], settings)]
+        return [first, loader.load(path, settings, name=f"{path} in the working tree")]
+
+    route, versions = loaded_with({}), {name: version for name, version in fills.items() if "." not in name}
+    said = [key for key in fills if "." in key and any(_says(each.stack, key, loader.artifacts) for each in route)]
+    if settings := {key: value for key, value in fills.items() if "." in key and key not in said}:
+        route = loaded_with(settings)
+    route[-1].platform.notes.extend(f"--set {key} is not used: the files say it" for key in said)
+    for loaded in route:
+        for name, version in versions.items():
+            if f"{(own := loaded.stack.versions.get(name, version))}.".startswith(f"{version}."):
+                continue
+            if name not in today:
                 loaded.platform.notes.append(f"--set {name}={version} is not used: the files say {own}")
-    return route
+            elif loaded is route[-1]:
+                raise BadInput(f"--set {name}={version}: {loaded.name} says {own}; change it there")
+    return [
+        each.with_changes({name: version for name, version in versions.items() if name not in each.stack.versions})
+        for each in route
+    ]
+
+
+def _says(stack: Stack, setting: str, artifacts: Artifacts) -> bool:
+    component, *path = setting.split(".")
+    if path[0] == "config" and path[1:] and component in stack.addons:
+        return configured(stack.addons[component], artifacts, *path[1:]) is not None
+    return dig(stack.as_data(), *path_of(setting)) is not None
+
+
+def _without_repeated_manifests(step: Loaded, route: Sequence[Loaded], artifacts: Artifacts) -> Loaded:
+    """A STEP may hold FROM's objects or TO's, in files of its own."""
+    own = objects_in(step.stack.manifests, artifacts)
+    if own and any(own == objects_in(end.stack.manifests, artifacts) for end in (route[0], route[-1])):
+        return replace(step, stack=step.stack.model_copy(update={"manifests": ()}))
+    return step
 
 
 def _captured(kubeconfig: Path) -> Path:
@@ -111,4 +146,5 @@ def _stop(loaded: Loaded, first: Loaded, *, is_last: bool) -> Stop:
         ),
         untested=tuple(Concern(what=each.what, reason=each.reason) for each in changed),
         unread=tuple(Concern(what=each.what, reason=each.reason) for each in unread),
+        is_from_folder=True,
     )

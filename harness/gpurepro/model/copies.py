@@ -9,6 +9,8 @@ from gpurepro.model.operations import Scene
 from gpurepro.model.workload import Path
 from gpurepro.objects import Obj, name_of
 
+SAMPLE = "gpurepro.io/sample"
+"""On work that stands in for the user's own."""
 COPY_OF = "gpurepro.io/copy-of"
 _SUFFIX = "-copy"
 # Controllers add their own suffixes, so a name that is long already must not grow.

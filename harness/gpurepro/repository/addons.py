@@ -32,7 +32,8 @@ def separate(found: Sequence[Found], installs: Sequence[Install]) -> tuple[list[
     """The add-ons, and the objects that are no part of one."""
     rest, addons = list(found), []
     rendered = {each.addon: each for each in installs if each.unpatched is not None}
-    if twice := [each for each in installs if each.unpatched is not None and each != rendered[each.addon]]:
+    others = (each for each in installs if each.unpatched is not None)
+    if twice := [each for each in others if replace(each, file=rendered[each.addon].file) != rendered[each.addon]]:
         return [Addon(twice[0]), Addon(rendered[twice[0].addon])], rest
     while controller := next((each for each in rest if releases.addon_run_by(each.obj, each.addon)), None):
         name = releases.addon_run_by(controller.obj, controller.addon) or ""

@@ -15,6 +15,8 @@ def untested_changes(first: Loaded, last: Loaded) -> list[Assumption]:
         {each for each in side.platform.unread if each.weight is Weight.IF_CHANGED} for side in (first, last)
     )
     reasons = {each.what: f"the change touches it, but {each.reason}" for each in before ^ after}
+    for name in first.platform.installed - last.platform.installed:
+        reasons[f"the removal of {name}"] = f"nothing in {last.name} installs it, and removing an add-on is not tried"
     workloads = {each.kind.kind for each in known_kinds().workloads}
     had, has = set(first.platform.kinds), set(last.platform.kinds)
     if (had and not has) or (had & workloads and not has & workloads):

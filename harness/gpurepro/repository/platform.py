@@ -33,6 +33,8 @@ class Platform:
     unread: list[Unread] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Where each version came from."""
+    installed: set[str] = field(default_factory=set)
+    """The add-ons that its own files install."""
     unsaid: set[str] = field(default_factory=set)
     """The components whose version the repository does not say."""
 
@@ -136,6 +138,7 @@ def _add_addons(reader: Reader, addons: Sequence[Addon], found: Sequence[Found],
         platform.unread += unread
         given = ", at the version that was given" if reader.changed_version(install.addon) else ""
         platform.notes.append(f"{install.addon} {version}: {install.file}, {install.how}{given}")
+    platform.installed = set(specs)
     wanted = {name: f"{each.file} holds {describe(each.obj)}" for name, each in needed_by(found).items()}
     wanted |= {name: "it was named" for name in reader.defaults if name not in (KUBERNETES, *wanted)}
     for name in [*specs, *wanted]:

@@ -7,6 +7,8 @@ from dataclasses import replace
 from gpurepro.addons.registry import hooks, known_kinds
 from gpurepro.artifacts import Artifacts
 from gpurepro.model import KnownKinds
+from gpurepro.model.copies import SAMPLE
+from gpurepro.objects import merged
 from gpurepro.repository.loading import Loaded, objects_in, scratch_folder
 
 
@@ -23,7 +25,7 @@ def with_sample_work(route: Sequence[Loaded], artifacts: Artifacts) -> list[Load
     for loaded in route:
         stack = loaded.stack
         samples = [
-            obj
+            merged(obj, {"metadata": {"annotations": {SAMPLE: "true"}}}) if kinds.is_workload(obj) else obj
             for name, make in makers.items()
             if name in stack.addons
             for obj in make(objects, first, stack.version(name), kinds, artifacts)

@@ -40,8 +40,12 @@ def save_stack(loaded: Loaded, out: Path) -> None:
     if rendered := loaded.platform.data["manifests"]:
         others = [path for path in data["manifests"] if path not in rendered]
         data["manifests"] = [kept("platform.yaml", _manifests(list(map(Path, rendered)))), *others]
+    head = _HEAD.format(name=" ".join(loaded.name.splitlines()))
+    head += "".join(
+        f"# The folder does not say the version of {name}: check it.\n" for name in sorted(loaded.platform.unsaid)
+    )
     with out.open("x", encoding="utf-8") as opened:
-        opened.write(_HEAD.format(name=" ".join(loaded.name.splitlines())) + as_yaml(data, indent_lists=True))
+        opened.write(head + as_yaml(data, indent_lists=True))
 
 
 def _manifests(files: list[Path]) -> str:

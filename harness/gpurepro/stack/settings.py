@@ -61,7 +61,7 @@ def with_settings(stack: Stack, settings: Settings, origin: str = "--set") -> St
 def as_stack_data(settings: Settings) -> Iterator[dict[str, Any]]:
     """Each setting as the part of a stack file that would say it."""
     for key, change in settings.items():
-        for step in reversed(_path(key)):
+        for step in reversed(path_of(key)):
             change = {step: change}
         yield change
 
@@ -71,7 +71,7 @@ def evaluated(settings: Settings, stack: Stack) -> Settings:
     return {key: value(stack) if callable(value) else value for key, value in settings.items()}
 
 
-def _path(key: str) -> list[str]:
+def path_of(key: str) -> list[str]:
     component, *rest = key.split(".")
     if rest[:1] == ["runtimeConfig"] and rest[1:]:
         rest = [rest[0], ".".join(rest[1:])]  # API groups have dots of their own

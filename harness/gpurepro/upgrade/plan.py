@@ -70,8 +70,9 @@ class Plan:
 def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan:
     """Raises BadInput, and needs no add-on's release."""
     first, last, pools = route[0].stack, route[-1].stack, pools_along(route)
-    today = load_manifests(first.manifests or last.manifests, artifacts)
-    afterwards = load_manifests(last.manifests, artifacts) if last.manifests and first.manifests else today
+    has_its_own = bool(first.manifests) or route[0].is_from_folder
+    today = load_manifests(first.manifests if has_its_own else last.manifests, artifacts)
+    afterwards = load_manifests(last.manifests, artifacts) if last.manifests and has_its_own else today
     modelled = [*today.modelled, *afterwards.modelled]
     derives = pools is None and bool(today.workloads or afterwards.workloads)
     if not (today.workloads or afterwards.workloads):

@@ -1,5 +1,6 @@
 """The stacks that an upgrade passes through, and the steps that cannot be rehearsed."""
 
+import filecmp
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,8 @@ class Stop:
     """What could not be read, and is only listed."""
     file: Path | None = None
     """A stack file that gives this stack, if there is one."""
+    is_from_folder: bool = False
+    """Then it has just the objects that the folder holds, even if that is none."""
 
 
 def stop_from_file(file: Path, stack: Stack | None = None) -> Stop:
@@ -67,7 +70,19 @@ def ignored_along(route: Sequence[Stop]) -> list[Concern]:
             ignored.append(Concern(what=f"nodes of {name}", reason="a rehearsal keeps the nodes that it starts with"))
         if stack.manifests not in ((), first.manifests, last.manifests):
             ignored.append(Concern(what=f"manifests of {name}", reason="only FROM's and TO's are applied"))
+    reason = "its `manifests` are installed, and they stay the same; render them again, or name the folder"
+    for name in () if route[-1].is_from_folder else _with_unused_values(first, last):
+        ignored.append(Concern(what=f"the changed Helm values of {name}", reason=reason))
     return list(dict.fromkeys(ignored))
+
+
+def _with_unused_values(before: Stack, after: Stack) -> list[str]:
+    return [
+        name
+        for name, now in after.addons.items()
+        if (was := before.addons.get(name)) and was.helm and now.helm and was.helm.values != now.helm.values
+        if was.manifests and now.manifests and was.manifests.is_file() and filecmp.cmp(was.manifests, now.manifests)
+    ]
 
 
 def _without_shortcuts(stack: Stack) -> Stack:

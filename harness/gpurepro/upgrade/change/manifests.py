@@ -9,7 +9,7 @@ from gpurepro.addons.registry import hooks, known_kinds
 from gpurepro.causes.amounts import pod_requests
 from gpurepro.cluster.redaction import REDACTED, shown_objects
 from gpurepro.model import Graph, Key, Path, paths_in
-from gpurepro.model.copies import with_values
+from gpurepro.model.copies import SAMPLE, with_values
 from gpurepro.model.kinds import NAMESPACE
 from gpurepro.objects import Obj, dig
 from gpurepro.replay.loading import cron_job_of, pod_sets_of
@@ -44,8 +44,8 @@ class Change:
         """A TO with no workloads keeps FROM's, and the namespaces that they are in."""
         was, now = ({key_of(obj): obj for obj in side} for side in (before, after))
         kept = set() if prune else set(was)
-        if not any(map(_makes_pods, after)):
-            workloads = {key for key, obj in was.items() if _makes_pods(obj)}
+        if not any(map(_is_own_work, after)):
+            workloads = {key for key, obj in was.items() if _is_own_work(obj)}
             kept |= workloads | {Key(*NAMESPACE.group_kind, "", key.namespace) for key in workloads}
         left = {key: obj for key, obj in was.items() if key in kept and key not in now}
         return cls(was, now | left, tuple(left.values()))
@@ -138,8 +138,9 @@ def count_paths(workload: Obj) -> list[Path]:
     return [path for pattern in (known.counts if known else ()) for path in paths_in(workload, pattern)]
 
 
-def _makes_pods(obj: Obj) -> bool:
-    return known_kinds().is_workload(obj) or obj["kind"] == "CronJob"
+def _is_own_work(obj: Obj) -> bool:
+    is_sample = dig(obj, "metadata", "annotations", SAMPLE)
+    return (known_kinds().is_workload(obj) or obj["kind"] == "CronJob") and not is_sample
 
 
 def _placed(item: tuple[Key, Obj]) -> Obj:
