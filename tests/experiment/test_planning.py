@@ -33,6 +33,28 @@ def operations(exercises):
     return {step.operation for each in exercises for step in each.steps}
 
 
+@pytest.mark.parametrize("queue", ["default", "research"])
+def test_a_queue_is_drilled_that_a_workload_gets_by_default_or_for_its_pods(queue):
+    local = Kind("kueue.x-k8s.io/v1beta2", "LocalQueue").new(queue, "other", spec={"clusterQueue": "research"})
+    labels = {"kueue.x-k8s.io/queue-name": queue} if queue != "default" else {}
+    web = merged(deployment("web", namespace="other"), {"spec": {"template": {"metadata": {"labels": labels}}}})
+    surroundings = [obj for obj in MANIFESTS if not known_kinds().is_workload(obj)]
+    assert "drain-queue" in operations(plan(TOOLKIT, [*surroundings, local, web]))
+    assert "drain-queue" not in operations(plan(TOOLKIT, [*surroundings, web]))
+
+
+@pytest.mark.parametrize(("cohort", "queues", "turns"), [(None, 40, 1), ("all", 3, 3), ("all", 40, 6)])
+def test_a_rehearsal_resubmits_by_turns_only_what_shares_quota(cohort, queues, turns):
+    def team(name):
+        yield Kind("kueue.x-k8s.io/v1beta2", "ClusterQueue").new(name, spec={"cohortName": cohort})
+        yield Kind("kueue.x-k8s.io/v1beta2", "LocalQueue").new(name, "default", spec={"clusterQueue": name})
+        yield job(name, labels={"kueue.x-k8s.io/queue-name": name})
+
+    brief = plan(TOOLKIT, [obj for number in range(queues) for obj in team(f"team-{number}")], brief=True)
+    resubmitting = [each for each in brief if each.steps[0].operation == "delete"]
+    assert (len(resubmitting), sum(len(each.steps) for each in resubmitting)) == (turns, 2 * queues)
+
+
 def test_like_workloads_add_no_step():
     more = [
         merged(TRAIN, {"metadata": {"name": f"train-{n}"}, "spec": {"parallelism": n, "completions": n}})

@@ -132,6 +132,32 @@ def test_what_a_timer_a_spec_or_a_lack_of_room_explains_is_no_fault(operation, e
     assert not violations(after(operation, edit))
 
 
+@pytest.mark.parametrize(("resource", "is_to_blame"), [("nvidia.com/gpu", True), ("cpu", False)])
+def test_an_admission_breaks_only_a_quota_that_it_uses(resource, is_to_blame):
+    def admitted(moment):
+        moment = over_quota(view_of(SWEEP, entries=each_of("entries", usage={"a100": {resource: 1000}}))(moment))
+        queues = {
+            key: replace(each, overdrawn=(("a100", "nvidia.com/gpu"),)) for key, each in moment.snapshot.queues.items()
+        }
+        return replace(moment, snapshot=replace(moment.snapshot, queues=queues))
+
+    assert (("within-quota", SWEEP) in found(after("untaint-flavors", admitted))) == is_to_blame
+
+
+def test_another_flavor_is_a_difference():
+    a, b = (
+        after("delete-pod", view_of(LLAMA, entries=each_of("entries", usage={each: {"cpu": 2000}}))) for each in "ab"
+    )
+    assert [(each.object, each.aspect, each.b.endswith("of the flavor b")) for each in differences(a, b)] == [
+        (LLAMA, "flavors", True)
+    ]
+
+
+def test_a_recovery_that_was_too_far_off_to_judge_is_told():
+    backing_off = after("replace-node", lambda each: view_of(LLAMA, timers=("its back-off",))(GATED(each)))
+    assert (SOUND.unawaited_timers, [LLAMA in each for each in backing_off.unawaited_timers]) == ([], [True])
+
+
 def test_a_cluster_that_is_only_slow_is_untested_and_neither_a_fault_nor_a_difference():
     slow = after("delete-pod", lambda each: replace(GATED(each), trouble=Trouble(TroubleKind.NO_ANSWER, "", "no rest")))
     assert (violations(slow), differences(slow, SOUND), len(slow.untested)) == ([], [], 1)

@@ -85,3 +85,29 @@ def test_work_that_no_longer_preempts_is_harm_even_where_the_change_uses_room():
         {WEB: queued(WEB, admitted=wins), OTHER: queued(OTHER, admitted=not wins)} for wins in (False, True)
     )
     assert keys(run("submit", away, waits), run("submit", away, preempts), adds_demand=True) == ["regressed"]
+
+
+@pytest.mark.parametrize(("preempts", "listed"), [(False, ["regressed"]), (True, ["actions"])])
+def test_a_copy_that_no_longer_preempts_is_harm_unless_another_took_that_room(preempts, listed):
+    def copied(*, is_admitted, preempts):
+        copy = replace(queued(WEB, admitted=is_admitted), copy_of=WEB)
+        both = {key: queued(key, admitted=True) for key in (WEB, OTHER)}
+        done = run("submit-copy", both, both | {"copy": copy, OTHER: queued(OTHER, admitted=not preempts)})
+        moments = done.history.rounds[-1].moments
+        also = seen.Act(Step("submit-copy", OTHER), seen.Outcome.DONE, touched=(OTHER,))
+        moments[-1] = replace(moments[-1], acts=(*moments[-1].acts, also))
+        return done
+
+    sides = copied(is_admitted=False, preempts=preempts), copied(is_admitted=True, preempts=True)
+    assert keys(*sides, changes_manifests=True) == listed
+
+
+@pytest.mark.parametrize(("charged", "listed"), [({"cpu": 1000}, ["regressed"]), ({"cpu": 1000, "credits": 5000}, [])])
+def test_a_device_that_is_no_longer_charged_is_outside_quota(charged, listed):
+    def holding(usage):
+        admitted = queued(WEB, admitted=True)
+        entries = (replace(admitted.entries[0], usage={"a100": usage}),)
+        return {WEB: replace(admitted, entries=entries, devices={"nvidia.com/gpu": 1000})}
+
+    whole = holding({"cpu": 1000, "nvidia.com/gpu": 1000})
+    assert keys(run("submit", whole, holding(charged)), run("submit", whole, whole)) == listed

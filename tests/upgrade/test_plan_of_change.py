@@ -1,5 +1,7 @@
 """What the files alone show."""
 
+from types import SimpleNamespace
+
 import pytest
 import yaml
 
@@ -11,6 +13,7 @@ from gpurepro.objects import merged
 from gpurepro.upgrade.names import key_of
 from gpurepro.upgrade.plan import plan_of
 from gpurepro.upgrade.route import stop_from_file
+from gpurepro.upgrade.steps import applying
 
 WEB = "Deployment default/web"
 NODES = [{"name": "gpu", "gpu": "H100", "labels": {"pool": "a"}}]
@@ -121,6 +124,7 @@ def tolerating(*keys, **fields):
         (tolerating("gpu"), tolerating("spot", "gpu", effect="NoSchedule"), None),
         (tolerating("gpu"), [{"operator": "Exists"}], None),
         (tolerating("node.kubernetes.io/not-ready"), [], None),
+        (tolerating("node-role.kubernetes.io/master"), tolerating("node-role.kubernetes.io/control-plane"), None),
     ],
 )
 def test_a_toleration_shows_a_taint_unless_the_nodes_are_given(planned, before, after, listed):
@@ -132,7 +136,29 @@ def test_a_toleration_shows_a_taint_unless_the_nodes_are_given(planned, before, 
 def test_a_toleration_may_move_to_a_flavor_and_is_missed_there(planned):
     plain, lenient = (FLAVOR.new("f", spec={"tolerations": each}) for each in ([], tolerating("gpu")))
     assert found(planned([plain, web(tolerations=tolerating("gpu"))], [lenient, web()])) == []
-    assert found(planned([lenient, web()], [plain, web()])) == [("untested", "ResourceFlavor f")]
+    newcomer = merged(deployment("new"), {"spec": {"template": {"spec": {"tolerations": tolerating("gpu")}}}})
+    assert found(planned([lenient, web()], [plain, web(), newcomer])) == [("untested", "ResourceFlavor f")]
+
+
+def test_a_toleration_is_missed_beside_a_selector_that_is_only_dropped(planned):
+    assert found(planned([web(tolerations=tolerating("gpu"), nodeSelector={"pool": "a"})], [web(tolerations=[])])) == [
+        ("untested", WEB)
+    ]
+
+
+def test_a_claim_that_is_bound_outlives_its_class(planned):
+    claim = kinds.CLAIM.new("data", spec={"storageClassName": "fast"})
+    assert found(planned([FAST, claim, web()], [claim, web()])) == []
+    assert found(planned([FAST, web()], [claim, web()])) == [("stuck", "PersistentVolumeClaim default/data")]
+
+
+def test_a_namespace_that_from_was_given_gets_no_label_from_to(planned):
+    def queues(selector):
+        pool = CLUSTER_QUEUE.new("pool", spec={"namespaceSelector": selector})
+        return [pool, LOCAL_QUEUE.new("q", spec={"clusterQueue": "pool"}), web()]
+
+    plan = planned(queues({}), [*queues({"matchLabels": {"taem": "ml"}}), CONF])
+    assert applying._stand_ins(plan.change, SimpleNamespace(stack=plan.stacks[-1], artifacts=None)) == []
 
 
 @pytest.mark.parametrize(
@@ -216,7 +242,8 @@ TWO_PORTS = service(p80="http", p90="metrics")
         ([TWO_PORTS, listening("http")], [service(p80="api"), listening("api")], None),
         ([service(), web()], [service(app=None), web()], "api"),
         ([service(), web()], [service(app=None), kinds.ENDPOINTS.new("api"), web()], None),
-        ([service(), web()], [service("new", "wbe"), web()], "new"),
+        ([service(p80=80), web()], [service("new", "wbe", p80=80), web()], "new"),
+        ([service(p80=80), web()], [service("unrelated", "operator", p90=90), web()], None),
         ([service(), web()], [service("new"), service("outside", "operator"), web()], None),
     ],
 )

@@ -35,6 +35,8 @@ def controller(replicas=1, container=(), **pod):
         (controller(), controller(nodeSelector={"pool": "system"}), NODES, []),
         (controller(), controller(nodeSelector={"pool": "system"}), None, ["untested"]),
         (controller(), controller(container={"resources": {"requests": {"cpu": "500"}}}), NODES, ["stuck"]),
+        (controller(), controller(container={"resources": {"requests": {"cpu": "500"}}}), None, ["untested"]),
+        (controller(), controller(container={"resources": {"requests": {"cpu": "4"}}}), None, []),
         (controller(), controller(container={"resources": {"limits": {"memory": "512m"}}}), None, ["stuck"]),
         (controller(), controller(container={"image": "mirror:5000/lws:v1"}), None, ["untested"]),
     ],

@@ -69,7 +69,9 @@ class ItemRun:
                 self._note_idle(histories)
             elif any(_waits(_start(each).get(self._item.target)) for each in histories.values()):
                 # It has no pod to do anything to, so it gets the cluster to itself.
-                self._note_idle(self._drill(self._item.exercises, self._without_other_workloads(everything), "alone"))
+                self._note_idle(
+                    self._drill(self._item.exercises, self._with_only_its_group(everything, histories), "alone")
+                )
             if self._item.judges_start:
                 self._note_standstill(histories)
         except GpureproError as error:
@@ -125,6 +127,7 @@ class ItemRun:
                 break
         reasons = whole.untested + whole.missed_timers + [f"the cluster was unfit for {each}" for each in left[:1]]
         self._add("untested", *(Concern(what=f"{label}{title}", reason=reason) for reason in reasons))
+        self._add("notes", *(label + each for each in whole.unawaited_timers))
         return whole
 
     def _note_start(self, side: str, begun: Begun) -> None:
@@ -172,9 +175,14 @@ class ItemRun:
             elif view and view.waits and not view.count(*PLACED):
                 self._add("notes", f"{target} is suspended, so nothing was done to its pods")
 
-    def _without_other_workloads(self, keys: frozenset[Key]) -> frozenset[Key]:
+    def _with_only_its_group(self, keys: frozenset[Key], histories: dict[str, History]) -> frozenset[Key]:
+        """Bare pods may share one place in a queue, and none of them starts without the rest."""
+        target = self._item.target
+        views = [each for history in histories.values() for each in _start(history).items()]
+        places = {entry.key for key, view in views if key == target for entry in view.entries}
+        kept = {target, *(key for key, view in views if any(entry.key in places for entry in view.entries))}
         objects = [obj for each in self._sides.values() for obj in each.manifests.workloads]
-        others = [obj for obj in objects if self._item.target not in self._toolkit.workloads_among([obj])]
+        others = [obj for obj in objects if self._toolkit.name_of(obj) not in kept]
         return keys - set(map(Key.of, others))
 
     def _earn_each(self, suspects: list[Suspect], side: str, earn: Callable[[Suspect], bool]) -> None:

@@ -22,6 +22,9 @@ def aspects_of(view: WorkloadView) -> dict[str, str]:
         PODS: pods_in_words(view) if view.uid else "",
         STATE: f"its status reads as {view.state}" if view.uid else "",
         "quota": _quota(view),
+        "flavors": ", ".join(
+            f"{named(name, value)} of the flavor {flavor}" for (flavor, name), value in sorted(view.usage.items())
+        ),
         "quota left behind": f"quota for {count(strays, 'pod')} is still held" if strays else "",
         "objects left behind": ", ".join(count(left[kind], kind) for kind in sorted(left)),
         "suspension": "is suspended" * view.is_suspended,

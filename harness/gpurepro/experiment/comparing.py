@@ -192,6 +192,14 @@ def _setbacks(ours: Round, theirs: Round, index: int) -> Iterator[Setback]:
                 yield Setback(Harm.WAITING, name, steps, seen, _standing(twin), Fit.NO_ROOM in fits)
         elif view.count(*PLACED) > view.admitted_pods and twin.entries and twin.count(*PLACED) <= twin.admitted_pods:
             yield Setback(Harm.OUTSIDE_QUOTA, name, steps, f"{seen}, with no admission", _standing(twin))
+        elif free := _no_longer_charged(view, twin):
+            yield Setback(Harm.OUTSIDE_QUOTA, name, steps, f"{seen}, and holds no quota for {free}", "it holds some")
+
+
+def _no_longer_charged(view: WorkloadView, twin: WorkloadView) -> str:
+    """A device that its pods ask for, with nothing charged in its place."""
+    ours, theirs = ({name for _, name in each.usage} for each in (view, twin))
+    return min(view.devices.keys() & theirs - ours, default="") if view.admitted_pods and ours < theirs else ""
 
 
 def _standing(view: WorkloadView) -> str:

@@ -1,5 +1,6 @@
 """What an experiment did and saw, as plain data. The rules and the comparison read nothing else."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -46,6 +47,7 @@ class WorkloadView:
     is_suspended: bool = False
     is_bare_pod: bool = False
     has_deadline: bool = False
+    """One that has passed, or is about to."""
     has_done_its_work: bool = False
     needs: int = 0
     """The pods that it should have now."""
@@ -61,7 +63,7 @@ class WorkloadView:
     queue: str = ""
     entries: tuple[Entry, ...] = ()
     timers: tuple[str, ...] = ()
-    """What is due to happen to it by itself."""
+    """What it waits for, and what is about to happen to it by itself."""
     leftovers: tuple[str, ...] = ()
     """Objects that it owned before it was deleted."""
     strays: tuple[Entry, ...] = ()
@@ -77,6 +79,14 @@ class WorkloadView:
     @property
     def admitted_pods(self) -> int:
         return sum(each.reserved_pods for each in self.entries if each.admitted)
+
+    @property
+    def usage(self) -> Counter[tuple[str, str]]:
+        """By flavor and resource."""
+        total: Counter[tuple[str, str]] = Counter()
+        for flavor, amounts in (each for entry in self.entries for each in entry.usage.items()):
+            total.update({(flavor, name): value for name, value in amounts.items()})
+        return total
 
     @property
     def waiting_entries(self) -> list[Entry]:
@@ -213,6 +223,16 @@ class History:
             for each in self.rounds
             for index, moment in enumerate(each.moments)
             if moment.missed_a_timer
+        ]
+
+    @property
+    def unawaited_timers(self) -> list[str]:
+        return [
+            f"After {', '.join(map(str, each.steps_until(len(each.moments))))}, the recovery of {key} was not judged: "
+            f"it was too long until {view.timers[0]}"
+            for each in self.rounds[1:]
+            for key, view in each.moments[-1].snapshot.workloads.items()
+            if view.timers and view.waits
         ]
 
     @property

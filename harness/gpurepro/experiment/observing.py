@@ -1,5 +1,6 @@
 """From a cluster's objects to a snapshot."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,13 +8,14 @@ from typing import Any
 
 from gpurepro.causes.amounts import is_device, pod_requests
 from gpurepro.causes.nodes.fleet import Fleet
+from gpurepro.cluster.rest import HORIZON_SECONDS
 from gpurepro.experiment.fitting import pod_fit
 from gpurepro.experiment.history import LIVE, PodState, PodView, Snapshot, WorkloadView
 from gpurepro.experiment.shapes import shape
 from gpurepro.experiment.tallies import is_job, job_needs
 from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.kube.status import restarts
-from gpurepro.kube.timers import Timer
+from gpurepro.kube.timers import Timer, seconds_of
 from gpurepro.model import Graph, Key
 from gpurepro.model.copies import COPY_OF
 from gpurepro.model.fields import items, mapping, number, word
@@ -23,6 +25,7 @@ from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, name_of, 
 
 # They count writes, and not pods.
 _BOOKKEEPING = ("observedGeneration", "collisionCount")
+_LONGEST_ROUND_SECONDS = 600
 
 
 class Observer:
@@ -82,7 +85,8 @@ class _Surroundings:
         self._entries = {uid_of(obj): entry for hooks in toolkit.hooks for obj, entry in hooks.entries(graph)}
         self._timers = defaultdict(list)
         for timer in timers:
-            self._timers[timer.about].append(timer.what)
+            if timer.delays or timer.due - time.time() < HORIZON_SECONDS:
+                self._timers[timer.about].append(timer.what)
 
     def view(self, blank: WorkloadView, family: list[Obj]) -> WorkloadView:
         root, graph, kinds = family[0], self._graph, self._toolkit.kinds
@@ -104,7 +108,7 @@ class _Surroundings:
             is_deleting=is_deleting(root),
             is_suspended=subject.type.is_suspended(root),
             is_bare_pod=root["kind"] == POD.kind,
-            has_deadline=any(map(_has_deadline, (root, *makers, *pods[:1]))),
+            has_deadline=any(_nears_its_deadline(each, root) for each in (root, *makers, *pods[:1])),
             has_done_its_work=is_done,
             needs=0 if state.has_ended else needs,
             may_need=0 if state.has_ended else job_needs(root)[1] if is_job(root) else whole,
@@ -138,7 +142,7 @@ class _Surroundings:
             return entry
         asked = min(entry.asked_pods, int(has_live_pod))
         return replace(
-            entry, asked_pods=asked, reserved_pods=min(asked, entry.reserved_pods), devices={}, is_shared=True
+            entry, asked_pods=asked, reserved_pods=min(asked, entry.reserved_pods), devices={}, usage={}, is_shared=True
         )
 
     def _pod(self, pod: Obj) -> PodView:
@@ -173,9 +177,13 @@ def _counts(status: Any, prefix: str = "") -> Iterator[tuple[str, int]]:
             yield from _counts(value, f"{prefix}{name}.")
 
 
-def _has_deadline(obj: Obj) -> bool:
+def _nears_its_deadline(obj: Obj, root: Obj) -> bool:
     sections = [mapping(obj, "spec"), *(each for each in mapping(obj, "spec").values() if isinstance(each, dict))]
-    return any(section.get("activeDeadlineSeconds") for section in sections)
+    return any(
+        seconds_of(root["metadata"]["creationTimestamp"]) + seconds - time.time() < _LONGEST_ROUND_SECONDS
+        for section in sections
+        if (seconds := number(section, "activeDeadlineSeconds"))
+    )
 
 
 def _short(obj: Obj) -> str:

@@ -2,18 +2,20 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import cycle, zip_longest
 
 from gpurepro.experiment.operations.controllers import restarts
 from gpurepro.experiment.shapes import shape
 from gpurepro.experiment.toolkit import Toolkit
-from gpurepro.model import Graph
+from gpurepro.model import Graph, Key
 from gpurepro.model.operations import Exercise, Step, Topic
 from gpurepro.objects import Obj
 
 _NESTED = 3
+# Of the exercises that want a pool of quota to themselves. More of them have to share, or time would grow with queues.
+_MOST_TURNS = 6
 
 
 def plan(
@@ -33,7 +35,10 @@ def plan(
             for exercise in hooks.exercises(toolkit.subject(workload, graph)):
                 chosen.setdefault((exercise.about, _pattern(exercise)) if exercise.about else exercise, exercise)
     exercises = sorted([*chosen.values(), *restarts(toolkit.controllers)], key=lambda each: [*Topic].index(each.topic))
-    return _together(each for each in exercises if each.brief) if brief else exercises
+    if not brief:
+        return exercises
+    pools = {str(Key.of(each)): toolkit.pool_of(each, graph) for each in targets.values()}
+    return _together((each for each in exercises if each.brief), pools)
 
 
 def narrowed(exercises: Iterable[Exercise], names: Collection[str], toolkit: Toolkit) -> list[Exercise]:
@@ -74,11 +79,14 @@ def _pattern(exercise: Exercise) -> tuple[tuple[str, str], ...]:
     return tuple((step.operation, step.pod) for step in exercise.steps)
 
 
-def _together(exercises: Iterable[Exercise]) -> list[Exercise]:
+def _together(exercises: Iterable[Exercise], pools: Mapping[str, str]) -> list[Exercise]:
     """Like exercises on different workloads, merged so that they share each rest."""
     alike: dict[object, dict[str, Exercise]] = defaultdict(dict)
+    turns: dict[str, Iterator[int]] = defaultdict(lambda: cycle(range(_MOST_TURNS)))
     for exercise in exercises:
-        alike[exercise if exercise.alone else _pattern(exercise)].setdefault(exercise.steps[0].target, exercise)
+        target = exercise.steps[0].target
+        turn = next(turns[pools.get(target, "")]) if exercise.alone else 0
+        alike[_pattern(exercise), turn].setdefault(target, exercise)
     merged = []
     for group in (list(each.values()) for each in alike.values()):
         steps: list[Step] = []

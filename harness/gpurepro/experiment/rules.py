@@ -145,9 +145,9 @@ def _within_quota(case: _Case) -> Iterator[_Broken]:
         # Lowering a quota evicts nobody, so only an admission can break it.
         was = case.previous.workloads.get(key)
         if was is None or was.uid != view.uid or view.reserved_pods > was.reserved_pods:
-            queues = (case.now.queues.get(each.queue) for each in view.entries if each.reserved_pods)
-            for queue in (each for each in queues if each and each.excess):
-                yield _Broken(key, "quota", f"it was admitted to {queue.key}, where {queue.excess}")
+            for entry in (each for each in view.entries if each.reserved_pods):
+                if (queue := case.now.queues.get(entry.queue)) and queue.is_overdrawn_by(entry):
+                    yield _Broken(key, "quota", f"it was admitted to {queue.key}, where {queue.excess}")
 
 
 def _quota_has_pods(case: _Case) -> Iterator[_Broken]:

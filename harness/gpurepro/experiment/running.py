@@ -1,6 +1,7 @@
 """An experiment: exercises carried out on one cluster, into a history."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -27,7 +28,7 @@ from gpurepro.experiment.logs import ErrorLog, component_of, gave_up_its_lease
 from gpurepro.experiment.observing import Observer
 from gpurepro.experiment.resting import Rested, Restless, await_rest
 from gpurepro.experiment.rules import violations, violations_at
-from gpurepro.experiment.submitting import submit_in_order
+from gpurepro.experiment.submitting import submit_in_order, submit_side_by_side
 from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.kube.api import ApiError
 from gpurepro.kube.timers import Timer
@@ -213,12 +214,18 @@ class Experiment:
                 self._remove(waited)
                 self._remove(changed - waited)
                 self._submit_again([key for key in start if key in changed - waited and start[key].uid], start)
-                submit_in_order(self._cluster, [self._workloads[key] for key in start if key in waited], Deployed())
+                submit_side_by_side(self._cluster, self._by_pool(key for key in start if key in waited), Deployed())
                 self._rewritten.clear()
                 self._rest(HORIZON_SECONDS)
                 self._errors.since_last_time(self._cluster.backend.logs())
             return not any(_is_worse(view, start.get(key)) for key, view in self._snapshot.workloads.items())
         return False
+
+    def _by_pool(self, keys: Iterable[str]) -> Iterable[list[Obj]]:
+        lines = defaultdict(list)
+        for workload in (self._workloads[key] for key in keys):
+            lines[self._toolkit.pool_of(workload, self._graph)].append(workload)
+        return lines.values()
 
     def _changed_since(self, start: dict[str, WorkloadView]) -> set[str]:
         views = self._snapshot.workloads

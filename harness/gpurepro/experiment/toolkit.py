@@ -49,6 +49,9 @@ class Toolkit:
     def queue_of(self, workload: Obj) -> str:
         return next(filter(None, (each.queue_of(workload) for each in self.hooks)), "")
 
+    def pool_of(self, workload: Obj, graph: Graph) -> str:
+        return next(filter(None, (each.pool_of(self.subject(workload, graph)) for each in self.hooks)), "")
+
     def subject(self, workload: Obj, graph: Graph) -> Subject:
         return Subject(workload, graph, self.kinds, self.queue_of(workload))
 

@@ -18,6 +18,8 @@ class Timer:
     """Seconds since the epoch."""
     about: str = ""
     """The uid of the object that it concerns."""
+    delays: bool = False
+    """Work waits for it. Any other only ends something."""
 
 
 def seconds_of(timestamp: str) -> float:
@@ -49,7 +51,7 @@ def kubernetes_timers(objects: Sequence[Obj]) -> Iterator[Timer]:
             for pod in pods_of[uid_of(obj)]:
                 if is_true(pod, "Ready"):
                     ready = seconds_of(condition(pod, "Ready")["lastTransitionTime"])
-                    yield Timer(f"{describe(pod)} to count as available", ready + seconds, uid_of(pod))
+                    yield Timer(f"{describe(pod)} to count as available", ready + seconds, uid_of(pod), delays=True)
 
 
 def node_work(objects: Sequence[Obj]) -> Iterator[str]:
@@ -99,8 +101,9 @@ def _back_off(job: Obj, pods: list[Obj]) -> Iterator[Timer]:
     failed = [pod for pod in pods if dig(pod, "status", "phase") == "Failed"]
     statuses = [each for pod in failed for each in dig(pod, "status", "containerStatuses", default=[])]
     written += filter(None, (dig(each, "state", "terminated", "finishedAt") for each in statuses))
-    failures = max(status.get("failed", 0), len(failed), "podFailurePolicy" in spec)
     live = sum(dig(pod, "status", "phase") in ("Pending", "Running") and not is_deleting(pod) for pod in pods)
-    if failures and (live if pods else status.get("active", 0)) < wanted and written:
+    missing = wanted - (live if pods else status.get("active", 0))
+    failures = max(status.get("failed", 0), len(failed), missing if "podFailurePolicy" in spec else 0)
+    if failures and missing > 0 and written:
         delay = min(_FIRST_BACK_OFF * 2 ** min(failures - 1, 6), _LONGEST_BACK_OFF)
-        yield Timer(f"the back-off of {describe(job)}", seconds_of(max(written)) + delay, uid_of(job))
+        yield Timer(f"the back-off of {describe(job)}", seconds_of(max(written)) + delay, uid_of(job), delays=True)

@@ -52,7 +52,7 @@ class Exercise:
     brief: bool = False
     """It is among the few that a rehearsal has time for."""
     alone: bool = False
-    """It proves nothing if the same is done to other workloads at that time."""
+    """It proves little if the same is done at that time to a workload that shares its quota."""
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.steps))
@@ -185,6 +185,8 @@ class Entry:
     """The extended resources that are reserved for those pods, in thousandths."""
     admitted: bool = False
     priority: int = 0
+    usage: dict[str, dict[str, int]] = field(default_factory=dict)
+    """All that is reserved, by flavor and then by resource."""
     conditions: tuple[str, ...] = ()
     """Those that are true."""
     fit: Fit = Fit.UNKNOWN
@@ -221,6 +223,13 @@ class Queue:
     tallies: tuple[Tally, ...] = ()
     excess: str = ""
     """How its reservations exceed the quota that it can have, if they do."""
+    overdrawn: tuple[tuple[str, str], ...] = ()
+    """Each flavor and resource in which they do."""
+
+    def is_overdrawn_by(self, entry: Entry) -> bool:
+        """An entry that does not tell its usage may be to blame for any."""
+        is_to_blame = any(resource in entry.usage.get(flavor, ()) for flavor, resource in self.overdrawn)
+        return bool(self.excess) and (is_to_blame or not (entry.usage and self.overdrawn))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,6 +239,8 @@ class DrillHooks:
     """For one workload of each shape, of any kind."""
     queue_of: Callable[[Obj], str] = lambda _: ""
     """The queue that a workload names."""
+    pool_of: Callable[[Subject], str] = lambda _: ""
+    """The same for all workloads that can take quota from one another."""
     entries: Callable[[Graph], Iterable[tuple[Obj, Entry]]] = lambda _: ()
     """Those that have not finished, each with its object."""
     queues: Callable[[Graph], Iterable[Queue]] = lambda _: ()

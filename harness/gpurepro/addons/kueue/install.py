@@ -76,7 +76,7 @@ class Kueue(Controller):
     def timers(self, objects: Sequence[Obj]) -> Iterator[Timer]:
         for workload in filter(_is_workload, objects):
             if due := dig(workload, "status", "requeueState", "requeueAt"):
-                yield Timer(f"{describe(workload)} is queued again", seconds_of(due), uid_of(workload))
+                yield Timer(f"{describe(workload)} is queued again", seconds_of(due), uid_of(workload), delays=True)
 
     def queued(self, objects: Sequence[Obj]) -> set[str]:
         active = [obj for obj in objects if _is_workload(obj) and dig(obj, "spec", "active", default=True)]

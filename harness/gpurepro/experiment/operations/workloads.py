@@ -60,7 +60,7 @@ def _next_image(image: str) -> str:
 
 def _suspending(value: bool) -> Callable[[Scene], list[Write]]:
     def writes(scene: Scene) -> list[Write]:
-        path = scene.type.suspend
+        path = None if scene.queue else scene.type.suspend  # a webhook may have given it one
         return (
             [Edit(scene.workload, {path: value})] if path and scene.type.is_suspended(scene.workload) != value else []
         )

@@ -1,5 +1,6 @@
 """Settings of a controller's Deployment that the harness edits in order to run it, judged before they are edited."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -13,6 +14,7 @@ from gpurepro.upgrade.names import label
 
 STEP = "settings"
 _LEAST_MEMORY = 16 * 2**20 * 1000  # in thousandths; less than a controller's own code
+_LARGE_NODE = Counter(amounts({"cpu": 32, "memory": "128Gi", "ephemeral-storage": "100Gi"}))
 
 
 def hidden_by_edits(installer: Controller, before: Obj, after: Obj, nodes: Sequence[Obj] | None) -> Iterator[Finding]:
@@ -32,6 +34,8 @@ def hidden_by_edits(installer: Controller, before: Obj, after: Obj, nodes: Seque
         yield harm(reason=reason + (wanted and f" ({wanted})"))
     elif not has_a_node and wanted and old_terms != new_terms:
         yield untested(reason=f"it now asks for nodes with {wanted}, and ran on another here")
+    elif not has_a_node and (too_much := pod_requests(new_pod) - (pod_requests(old_pod) | _LARGE_NODE)):
+        yield untested(reason=f"it now asks for more {min(too_much)} than most nodes have, and asked for none here")
     if word(old_pod, "schedulerName") != word(new_pod, "schedulerName"):
         yield untested(reason="its scheduler changes, and it had the default one here")
     old, new = map(installer.layout.container, (before, after))

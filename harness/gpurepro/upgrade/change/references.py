@@ -52,6 +52,8 @@ def unmet_references(change: Change, hooks: Sequence[UpgradeHooks]) -> Iterator[
         for each in sorted(named - defined - elsewhere):
             if each.target in made or (each.entry and _Reference(each.target) not in defined):
                 continue
+            if (key.kind, each.target.kind) == (kinds.CLAIM.kind, kinds.STORAGE_CLASS.kind) and key in named_before:
+                continue  # a claim that is bound no longer needs its class
             dropped = (named_before.get(key, set()) - named) & defined_before
             replaced = sorted(old for old in dropped if old.role == each.role)
             if each in defined_before:

@@ -17,7 +17,7 @@ from gpurepro.upgrade.findings import Listed
 def unmet_services(change: Change) -> Iterator[Unmet]:
     before, after = change.graphs
     old, new = _Pods(before), _Pods(after)
-    # A new Service is taken to replace one that is pruned, and whose pods stay with no other.
+    # A new Service is taken to replace one with its port that is pruned, and whose pods stay with no other.
     served = {id(pod) for each in after.of_kind(SERVICE) for pod in new.behind(each)}
     pruned = [
         each
@@ -26,20 +26,27 @@ def unmet_services(change: Change) -> Iterator[Unmet]:
     ]
     for service in after.of_kind(SERVICE):
         key = Key.of(service)
-        was = before.get(key) or next((each for each in pruned if Key.of(each).namespace == key.namespace), None)
+        was = before.get(key) or next((each for each in pruned if _ports(each) & _ports(service)), None)
         if was and old.behind(was) and (why := _why_empty(was, service, old, new, after)):
             yield Unmet(key, Listed.STUCK, f"it is left with no endpoint: {why}")
 
 
+def _ports(service: Obj) -> set[tuple[str, str]]:
+    return {(Key.of(service).namespace, word(port, "port")) for port in items(service, "spec", "ports")}
+
+
 class _Pods:
     def __init__(self, manifests: Graph) -> None:
-        self._templates: dict[str, list[Obj]] = defaultdict(list)
+        self._by_label: dict[tuple[str, str, str], list[Obj]] = defaultdict(list)
         for obj in filter(known_kinds().is_workload, manifests):
-            self._templates[Key.of(obj).namespace] += [each.template for each in pod_sets_of(obj, manifests)]
+            for each in pod_sets_of(obj, manifests):
+                for name, value in labels_of(each.template).items():
+                    self._by_label[Key.of(obj).namespace, name, value].append(each.template)
 
     def behind(self, service: Obj) -> list[Obj]:
-        selector, templates = mapping(service, "spec", "selector"), self._templates[Key.of(service).namespace]
-        return [each for each in templates if selector and selector.items() <= labels_of(each).items()]
+        selector, namespace = mapping(service, "spec", "selector"), Key.of(service).namespace
+        having = [self._by_label[namespace, name, str(value)] for name, value in selector.items()]
+        return [each for each in min(having, key=len, default=[]) if selector.items() <= labels_of(each).items()]
 
     def closed_ports(self, service: Obj) -> dict[str, str]:
         """Those whose target is a name that none of its pods has."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gpurepro.addons.registry import known_kinds
 from gpurepro.causes.amounts import ONE, amounts, is_device, pod_requests
-from gpurepro.causes.selectors import Taint, required_terms, tolerates
+from gpurepro.causes.selectors import Requirement, Taint, required_terms, tolerates
 from gpurepro.model import Graph, Key
 from gpurepro.model.fields import items, word
 from gpurepro.objects import Obj
@@ -14,7 +14,8 @@ from gpurepro.upgrade.findings import Listed
 from gpurepro.upgrade.names import key_of
 
 _DEVICES_OF_A_COMMON_NODE = 8 * ONE
-_PASSING_TAINTS = "node.kubernetes.io/"
+# Taints that pass, or are on nodes that take no ordinary work.
+_NOT_OF_A_POOL = ("node.kubernetes.io/", "node-role.kubernetes.io/", "CriticalAddonsOnly")
 
 
 def lost_tolerations(change: Change) -> Iterator[Unmet]:
@@ -26,6 +27,8 @@ def lost_tolerations(change: Change) -> Iterator[Unmet]:
     lost: list[tuple[Obj, Taint, list[Taint]]] = []
     for obj in after:
         was = _tolerations(old, before) if (old := before.get(Key.of(obj))) else {}
+        if is_workload(obj) and (not old or _moves(_selected(old, before), _selected(obj, after))):
+            continue
         for part, now in _tolerations(obj, after).items():
             gained[is_workload(obj)] += (new := [each for each in now if each not in was.get(part, ())])
             strangers = [taint for taint in _taints(new) if taint not in known]
@@ -53,11 +56,19 @@ def outgrown_nodes(change: Change, nodes: Sequence[Obj]) -> Iterator[Unmet]:
                     yield Unmet(key_of(workload), Listed.UNTESTED, reason, stops_pods=False)
 
 
-def _tolerations(obj: Obj, manifests: Graph) -> dict[object, list[Obj]]:
-    """By pod set and the nodes that it selects. A flavor or a runtime class adds its own to pods."""
+def _selected(workload: Obj, manifests: Graph) -> set[Requirement]:
+    return {rule for each in pod_sets_of(workload, manifests) for term in required_terms(each.spec) for rule in term}
+
+
+def _moves(before: set[Requirement], after: set[Requirement]) -> bool:
+    """To other nodes, with other taints."""
+    return bool(before - after and after - before)
+
+
+def _tolerations(obj: Obj, manifests: Graph) -> dict[str, list[Obj]]:
+    """By pod set. A flavor or a runtime class adds its own to pods."""
     if known_kinds().is_workload(obj):
-        pod_sets = pod_sets_of(obj, manifests)
-        return {(each.name, *required_terms(each.spec)): items(each.spec, "tolerations") for each in pod_sets}
+        return {each.name: items(each.spec, "tolerations") for each in pod_sets_of(obj, manifests)}
     return {"": [*items(obj, "spec", "tolerations"), *items(obj, "scheduling", "tolerations")]}
 
 
@@ -68,5 +79,5 @@ def _taints(tolerations: Sequence[Obj]) -> list[Taint]:
     return [
         each
         for each in named
-        if each.key and not each.key.startswith(_PASSING_TAINTS) and each.effect != "PreferNoSchedule"
+        if each.key and not each.key.startswith(_NOT_OF_A_POOL) and each.effect != "PreferNoSchedule"
     ]

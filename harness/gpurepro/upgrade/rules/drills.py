@@ -75,7 +75,7 @@ def _standing(found: Violation, today: list[Violation], control: History) -> Lis
 
 def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: bool) -> Listed | None:
     """None for a race: two clusters pack their nodes differently, and may admit different work first."""
-    if setback.kind is not Harm.WAITING or _preempts(control, setback):
+    if setback.kind is not Harm.WAITING or _preempted(control, setback) > _preempted(drills.subject.history, setback):
         return Listed.REGRESSED
     asks_for_more = any(step.target == setback.object and step.operation in _ASKING_FOR_MORE for step in setback.steps)
     views = _views_of(drills.subject.history, setback)
@@ -93,13 +93,13 @@ def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: 
     return Listed.REGRESSED if began_alike and Fit.NO_ROOM in queued else None
 
 
-def _preempts(control: History, setback: Setback) -> bool:
-    """On the control it takes the room from work that no step touched, so it is not room that it lacks."""
-    if not (twin := _round_with(control, setback.steps)) or not (at := _index_of(twin, setback.steps)):
-        return False
+def _preempted(history: History, setback: Setback) -> int:
+    """How many workloads lost pods with nothing done to them. Where the control has more, it is not room that lacks."""
+    if not (twin := _round_with(history, setback.steps)) or not (at := _index_of(twin, setback.steps)):
+        return 0
     earlier, later = twin.moments[at - 1].snapshot.workloads, twin.moments[at].snapshot.workloads
-    touched = {key for act in twin.moments[at].acts for key in act.touched}
-    return any(
+    touched = {key for act in twin.moments[at].acts if act.step.operation != "submit-copy" for key in act.touched}
+    return sum(
         key not in touched and later[key].uid == was.uid and later[key].count(*PLACED) < was.count(*PLACED)
         for key, was in earlier.items()
         if key in later

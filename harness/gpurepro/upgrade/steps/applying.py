@@ -92,12 +92,13 @@ def deprecations(stage: Stage) -> dict[str, list[str]]:
 
 
 def _stand_ins(change: Change, cluster: Cluster) -> list[Obj]:
-    """Only for objects that FROM has not, and never in the place of one that is pruned."""
+    """Only for objects that FROM has not, and never in the place of one that is pruned or that FROM was given."""
     surroundings = [obj for obj in change.after.values() if not known_kinds().is_workload(obj)]
-    of_new, of_all = (
-        stand_ins_for([*others, *change.added], cluster.stack, cluster.artifacts) for others in ((), surroundings)
+    of_from, of_new, of_all = (
+        stand_ins_for(objects, cluster.stack, cluster.artifacts)
+        for objects in ([*change.before.values()], change.added, [*surroundings, *change.added])
     )
-    needed = set(map(key_of, of_new)) - change.after.keys() - change.before.keys()
+    needed = set(map(key_of, of_new)) - change.after.keys() - change.before.keys() - set(map(key_of, of_from))
     return [obj for obj in of_all if key_of(obj) in needed]
 
 

@@ -31,6 +31,7 @@ def entries(graph: Graph) -> Iterator[tuple[Obj, Entry]]:
             devices={name: value for name, value in devices.items() if is_device(name)},
             admitted=is_true(workload, "Admitted"),
             priority=number(workload, "spec", "priority"),
+            usage=_by_flavor(workload, [usage for _, usage in held]),
             conditions=_true_conditions(workload),
             fit=Fit.UNKNOWN if is_true(workload, "QuotaReserved") else sums.fit(workload),
         )
@@ -48,8 +49,8 @@ def queues(graph: Graph) -> Iterator[Queue]:
         counts = {"pendingWorkloads": number(queue, "status", "pendingWorkloads")} | {
             each.field: each.says for each in tallies
         }
-        excess = sums.excess(queue) if queue["kind"] == CLUSTER_QUEUE.kind else ""
-        yield Queue(key, counts, _true_conditions(queue), tallies, excess)
+        excess = sums.excess(queue) if queue["kind"] == CLUSTER_QUEUE.kind else {}
+        yield Queue(key, counts, _true_conditions(queue), tallies, "; ".join(excess.values()), tuple(excess))
 
 
 def _tallies(queue: Obj, holders: list[Obj]) -> Iterator[Tally]:
@@ -87,6 +88,15 @@ def _reserved(workload: Obj) -> list[tuple[int, Counter[str]]]:
         count, usage = min(asked, assigned), amounts(assignment, "resourceUsage")
         held.append((count, Counter({name: value * count // assigned for name, value in usage.items() if assigned})))
     return held
+
+
+def _by_flavor(workload: Obj, held: list[Counter[str]]) -> dict[str, dict[str, int]]:
+    found: dict[str, dict[str, int]] = {}
+    for assignment, usage in zip(items(workload, "status", "admission", "podSetAssignments"), held, strict=False):
+        for name, value in (+usage).items():
+            of_flavor = found.setdefault(word(assignment, "flavors", name), {})
+            of_flavor[name] = of_flavor.get(name, 0) + value
+    return found
 
 
 def _local_queue_of(workload: Obj) -> str:

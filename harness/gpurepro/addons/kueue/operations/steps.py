@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from gpurepro.addons.kueue.builders import PRIORITY_LABEL, QUEUE_LABEL
-from gpurepro.addons.kueue.component import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, WORKLOAD, WORKLOAD_PRIORITY
+from gpurepro.addons.kueue.component import CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, WORKLOAD, WORKLOAD_PRIORITY
 from gpurepro.model import EACH, Graph, Key, Path, paths_in
 from gpurepro.model.copies import copy_of, with_values
-from gpurepro.model.fields import items, number, word
+from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.operations import Create, Edit, Exercise, Operation, Scene, Step, Subject, Topic, Write
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 
@@ -22,13 +22,24 @@ def _local_queues(graph: Graph, namespace: str) -> list[Obj]:
 
 
 def _local_queue(subject: Subject) -> list[Obj]:
-    name = word(subject.workload, "metadata", "labels", QUEUE_LABEL)
+    holders = (subject.workload, *(each.template for each in subject.pod_sets))
+    name = next(filter(None, (word(each, "metadata", "labels", QUEUE_LABEL) for each in holders)), "default")
     return [each for each in _local_queues(subject.graph, namespace_of(subject.workload)) if name_of(each) == name]
 
 
 def _cluster_queue(subject: Subject) -> list[Obj]:
     found = (subject.graph.find(CLUSTER_QUEUE, word(each, "spec", "clusterQueue")) for each in _local_queue(subject))
     return list(filter(None, found))
+
+
+def pool_of(subject: Subject) -> str:
+    """The top of its tree of cohorts, or else its ClusterQueue."""
+    for queue in _cluster_queue(subject):
+        path = [word(queue, "spec", "cohortName") or word(queue, "spec", "cohort")]
+        while (parent := word(subject.graph.find(COHORT, path[-1]), "spec", "parentName")) and parent not in path:
+            path.append(parent)
+        return f"{COHORT.kind} {path[-1]}" if path[-1] else str(Key.of(queue))
+    return ""
 
 
 def _own_workloads(scene: Scene) -> list[Obj]:
@@ -111,7 +122,7 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
 
     if not (queues := _cluster_queue(subject)):
         return
-    step, labels = subject.step, dig(subject.workload, "metadata", "labels")
+    step, labels = subject.step, mapping(subject.workload, "metadata", "labels")
     yield exercise(step("deactivate"), step("activate"))
     yield exercise(step("drain-queue"), step("release-queue"))
     if dig(queues[0], "spec", "admissionChecksStrategy") or dig(queues[0], "spec", "admissionChecks"):
@@ -121,7 +132,9 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
     for name in others:
         yield exercise(step("submit-copy-at", value=name), step("delete-copy"))
     edits = [(step("change-priority", value=name), step("restore-priority")) for name in others[-1:]]
-    neighbours = set(map(name_of, _local_queues(subject.graph, namespace_of(subject.workload)))) - {labels[QUEUE_LABEL]}
+    neighbours = set(map(name_of, _local_queues(subject.graph, namespace_of(subject.workload)))) - set(
+        map(name_of, _local_queue(subject))
+    )
     edits += [(step("change-queue", value=name), step("restore-queue")) for name in sorted(neighbours)[:1]]
     for edit in edits:  # other edits are allowed while it has no quota
         yield exercise(*edit)

@@ -41,13 +41,12 @@ class Sums:
         claims_devices = any(items(each.spec, "resourceClaims") for each in asked)
         return Fit.UNKNOWN if self._may_be_blocked or has_rivals or claims_devices else Fit.FITS
 
-    def excess(self, queue: Obj) -> str:
-        over = (
-            f"{named(resource, by)} more of the flavor {flavor} is reserved than can be had"
+    def excess(self, queue: Obj) -> dict[tuple[str, str], str]:
+        return {
+            (flavor, resource): f"{named(resource, by)} more of the flavor {flavor} is reserved than can be had"
             for account, (flavor, resource), by in self._ledger.overdrawn()
             if account.name == name_of(queue)
-        )
-        return next(over, "")
+        }
 
 
 def _is_kept_out(workload: Obj) -> bool:
