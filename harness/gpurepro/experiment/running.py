@@ -107,7 +107,8 @@ class Experiment:
         acts: list[Act] = []
         with self._recording(acts):
             for index, step in enumerate(steps):
-                acts.append(self._take(step, is_stale=bool(acts)))
+                is_stale = any(step.target in (act.step.target, *act.touched) for act in acts)
+                acts.append(self._take(step, is_stale=is_stale))
                 if not step.with_next or index == len(steps) - 1:
                     self._record(acts)
                     acts.clear()
