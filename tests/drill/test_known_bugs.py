@@ -20,13 +20,15 @@ QUEUED = {"metadata": {"namespace": "batch", "labels": {"kueue.x-k8s.io/queue-na
     ("known", "rule", "only", "component", "affected", "fixed"),
     [
         ("kubernetes/resumed-job-status-stale", "status-agrees", "suspend", "kubernetes", "1.33.4", "1.31.4"),
+        ("kubernetes/back-off-freezes-job-status", "status-agrees", "delete-pod", "kubernetes", "1.34.3", "1.31.4"),
         ("kueue/orphan-holds-quota", "deletion-ends", "delete-orphaning", "kueue", "0.17.0", "0.19.1"),
         ("kueue/flavor-change-not-retried", "recovers", "taint-flavors", "kueue", "0.17.0", "0.19.1"),
     ],
 )
 def test_a_known_bug_is_found_and_not_on_the_other_release(tmp_path, known, rule, only, component, affected, fixed):
     is_queued = component == "kueue"
-    (tmp_path / "job.yaml").write_text(yaml.safe_dump(merged(job("train", gpus=1), QUEUED if is_queued else {})))
+    train = job("train", gpus=1, spec={"parallelism": 2} if only == "delete-pod" else {})
+    (tmp_path / "job.yaml").write_text(yaml.safe_dump(merged(train, QUEUED if is_queued else {})))
     for version in (affected, fixed):
         versions = {"kubernetes": "1.34.3", "addons": {"kueue": version}} if is_queued else {"kubernetes": version}
         manifests = [str(QUEUES)] * is_queued + ["job.yaml"]

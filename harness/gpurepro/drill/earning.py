@@ -73,7 +73,7 @@ class Earner:
 
         @functools.cache
         def trial(case: Case) -> Trial | None:
-            tried = self._try(side, case, lambda round_: shows(round_) and not suspect.is_early, shows)
+            tried = self._try(side, case, shows, shows, is_early=suspect.is_early)
             if suspect.is_early and not shows(tried.last):
                 _check_seen_in_time(tried)
             return tried if shows(tried.last) else None
@@ -90,7 +90,7 @@ class Earner:
         @functools.cache
         def pair(case: Case, repeat: int = 0) -> tuple[Trial, Trial] | None:
             a, b = (
-                self._try(side, case, lambda _: not (suspect.is_early or repeat), lambda _: not repeat)
+                self._try(side, case, lambda _: not repeat, lambda _: not repeat, is_early=suspect.is_early)
                 for side in (first, second)
             )
             if suspect.is_early:
@@ -133,7 +133,10 @@ class Earner:
         if with_only(kept) != case:
             yield with_only(kept)
 
-    def _try(self, side: str, case: Case, lingers: Callable[[Round], bool], keeps: Callable[[Round], bool]) -> Trial:
+    def _try(
+        self, side: str, case: Case, lingers: Callable[[Round], bool], keeps: Callable[[Round], bool], *, is_early: bool
+    ) -> Trial:
+        """What `is_early` ends with a timer, so its evidence is taken before that fires."""
         prepared, evidence = self._sides[side], f"trial-{next(self._numbers)}"
         objects = [obj for obj in prepared.manifests.objects if Key.of(obj) in case.keys]
         objects = shareable(objects) if case.is_shareable else objects
@@ -141,14 +144,15 @@ class Earner:
         self._progress(f"again on a fresh {side}, with {len(objects)} of the manifests: {steps}")
         with fresh_cluster(prepared, objects, self._slots) as begun:
             experiment = begun.experiment
+            save = functools.partial(save_evidence, begun.cluster, self._folder, f"{self._under}/{evidence}")
             if case.steps and not experiment.history.trouble:
-                experiment.perform(case.steps)
-            if lingers(experiment.history.rounds[-1]):
+                experiment.perform(case.steps, save if is_early else lambda: None)
+            if not is_early and lingers(experiment.history.rounds[-1]):
                 experiment.linger()
             if (trouble := experiment.history.trouble) and trouble.kind is TroubleKind.NO_ANSWER:
                 raise NoAnswer(trouble.text)
-            if keeps(experiment.history.rounds[-1]):
-                save_evidence(begun.cluster, self._folder, f"{self._under}/{evidence}")
+            if not (is_early and case.steps) and keeps(experiment.history.rounds[-1]):
+                save()
         return Trial(experiment.history, objects, evidence)
 
 

@@ -101,8 +101,8 @@ class Experiment:
                 self.perform(exercise.steps)
         return []
 
-    def perform(self, steps: Sequence[Step]) -> None:
-        """One round, from the cluster as it is."""
+    def perform(self, steps: Sequence[Step], before_a_timer: Callable[[], object] = lambda: None) -> None:
+        """One round, from the cluster as it is. `before_a_timer` is called at rest, ahead of each that is awaited."""
         self.history.rounds.append(Round([Moment(self._snapshot, seconds=self._seconds)]))
         acts: list[Act] = []
         with self._recording(acts):
@@ -110,7 +110,7 @@ class Experiment:
                 is_stale = any(step.target in (act.step.target, *act.touched) for act in acts)
                 acts.append(self._take(step, is_stale=is_stale))
                 if not step.with_next or index == len(steps) - 1:
-                    self._record(acts)
+                    self._record(acts, before_a_timer)
                     acts.clear()
 
     def linger(self) -> None:
@@ -148,13 +148,14 @@ class Experiment:
             self._progress(str(step) + ("" if act.outcome is Outcome.DONE else f": {act.outcome}: {act.detail}"))
         return act
 
-    def _record(self, acts: Sequence[Act]) -> None:
+    def _record(self, acts: Sequence[Act], before_a_timer: Callable[[], object] = lambda: None) -> None:
         moments, early = self.history.rounds[-1].moments, None
         # A drain that is refused has still cordoned its node, and may have evicted some pods.
         has_changed = not moments or any(act.outcome is Outcome.DONE or act.placement for act in acts)
         rested = self._rest(horizon=0) if has_changed else None
         if rested and rested.has_near_timer:
             early = self._snapshot
+            before_a_timer()
             self._rest(HORIZON_SECONDS)
         errors = self._errors.since_last_time(self._cluster.backend.logs())
         so_far = (*acts, *self.history.rounds[-1].acts_until(len(moments)))
