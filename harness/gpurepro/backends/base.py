@@ -103,8 +103,8 @@ class Backend(ABC):
         """More clusters run than there are cores, so CPU time counts for more than delay. Set it before `start`."""
         self.topology_policy = "none"
         """Of the kubelet's topology manager, from its next start."""
-        self.many_kinds = False
-        """So many add-ons come that their CRDs will be most of its memory. Set it before `start`."""
+        self.is_large = False
+        """So many add-ons or nodes come that memory counts for more than CPU time. Set it before `start`."""
         self.interventions = 0
         """How often something was done to the cluster other than through its API."""
         self._containers_may_exit = False

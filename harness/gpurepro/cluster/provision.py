@@ -18,6 +18,7 @@ from gpurepro.objects import describe
 from gpurepro.stack import KUBERNETES, Stack, with_settings
 
 _FEW_ADDONS = 3
+_FEW_NODES = 100
 
 
 def resolved(stack: Stack, artifacts: Artifacts, *, quick: bool = False) -> Stack:
@@ -82,7 +83,7 @@ def start(cluster: Cluster, *, real_node: bool = False, progress: Callable[[str]
     stack, addons = cluster.stack, cluster.addons
     if stack.real_node:
         cluster.backend.topology_policy = stack.real_node.topology_manager_policy
-    cluster.backend.many_kinds = len(addons) > _FEW_ADDONS
+    cluster.backend.is_large = len(addons) > _FEW_ADDONS or sum(pool.count for pool in stack.nodes or ()) > _FEW_NODES
     cluster.backend.start(
         stack.kubernetes,
         definitions=[crd for addon in addons for crd in addon.definitions(cluster)],

@@ -211,7 +211,7 @@ class SandboxBackend(Backend):
 
     @property
     def _storage_env(self) -> dict[str, str]:
-        return (flags.CROWDED_ENV if self.crowded else {}) | (flags.MANY_KINDS_ENV if self.many_kinds else {})
+        return (flags.CROWDED_ENV if self.crowded else {}) | (flags.LARGE_ENV if self.is_large else {})
 
     def _run_scheduler_and_kubelet(self) -> None:
         self._run(self._release_in_use(), "kube-scheduler", flags.scheduler(self._kubernetes))

@@ -15,7 +15,7 @@ API_SERVER_ENV = {"SSL_CERT_FILE": f"{PKI}/webhook-ca.crt"}
 # For etcd and the API server where no core is spare. Controllers keep their threads, and so their races.
 CROWDED_ENV = {"GOMAXPROCS": "1", "GODEBUG": "madvdontneed=0"}
 # For the same two. Six add-ons' schemas are 450 MiB of live heap, which the usual setting would let grow threefold.
-MANY_KINDS_ENV = {"GOGC": "60"}
+LARGE_ENV = {"GOGC": "60"}
 SCRIPT_ENV = {
     "LISTEN_ADDRESS": NODE_ADDRESS,
     "API_SERVER": f"{API_ADDRESS}:{API_PORT}",
