@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diagnosing import CATALOGUE
-from gpurepro.addons.kueue.signs.objects import tolerates
+from gpurepro.causes.selectors import Taint, tolerates
 from gpurepro.diagnose import diagnose
 from gpurepro.signs.taints import TaintSets
 from reading import read_dump
@@ -133,5 +133,8 @@ TOLERATIONS = st.lists(st.fixed_dictionaries({}, optional=PARTS | {"operator": s
 
 @given(st.lists(TAINTS, max_size=4), TOLERATIONS)
 def test_the_tree_of_taints_agrees_with_trying_every_node(nodes, tolerations):
-    expected = any(all(tolerates(tolerations, taint) for taint in taints) for taints in nodes)
+    expected = any(
+        all(tolerates(tolerations, Taint(*(taint.get(key) or "" for key in Taint._fields))) for taint in taints)
+        for taints in nodes
+    )
     assert TaintSets(nodes).any_tolerated(tolerations) == expected

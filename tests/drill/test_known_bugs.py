@@ -20,7 +20,7 @@ QUEUED = {"metadata": {"namespace": "batch", "labels": {"kueue.x-k8s.io/queue-na
     ("known", "rule", "only", "component", "affected", "fixed"),
     [
         ("kubernetes/resumed-job-status-stale", "status-agrees", "suspend", "kubernetes", "1.33.4", "1.31.4"),
-        ("kubernetes/back-off-freezes-job-status", "status-agrees", "delete-pod", "kubernetes", "1.34.3", "1.31.4"),
+        ("kubernetes/back-off-freezes-job-status", "status-agrees", "delete-pod", "kubernetes", "1.34.3", None),
         ("kueue/orphan-holds-quota", "deletion-ends", "delete-orphaning", "kueue", "0.17.0", "0.19.1"),
         ("kueue/flavor-change-not-retried", "recovers", "taint-flavors", "kueue", "0.17.0", "0.19.1"),
     ],
@@ -29,12 +29,13 @@ def test_a_known_bug_is_found_and_not_on_the_other_release(tmp_path, known, rule
     is_queued = component == "kueue"
     train = job("train", gpus=1, spec={"parallelism": 2} if only == "delete-pod" else {})
     (tmp_path / "job.yaml").write_text(yaml.safe_dump(merged(train, QUEUED if is_queued else {})))
-    for version in (affected, fixed):
+    for version in filter(None, (affected, fixed)):
         versions = {"kubernetes": "1.34.3", "addons": {"kueue": version}} if is_queued else {"kubernetes": version}
         manifests = [str(QUEUES)] * is_queued + ["job.yaml"]
         (tmp_path / f"{version}.yaml").write_text(yaml.safe_dump(versions | {"manifests": manifests}))
 
-    assert gpurepro("drill", f"{fixed}.yaml", "--only", only, "--out", "fixed", cwd=tmp_path).returncode == 0
+    if fixed:  # else it would take a build of Kubernetes
+        assert gpurepro("drill", f"{fixed}.yaml", "--only", only, "--out", "fixed", cwd=tmp_path).returncode == 0
     assert gpurepro("drill", f"{affected}.yaml", "--only", only, "--out", "out", cwd=tmp_path).returncode == 1
     [finding] = json.loads((tmp_path / "out" / "drill.json").read_text())["findings"]
     assert (finding["rule"], finding["known"]) == (rule, known)
