@@ -58,10 +58,8 @@ def _along(loader: Loader, paths: Sequence[Path], changes: Settings, today: Sett
     if len(paths) > 1:
         route = [first]
         for number, path in enumerate(paths[1:], 2):
-            if KUBERNETES not in {
-                *route[-1].platform.unsaid,
-                *changes,
-            }:  # a folder that does not say leaves it as it is
+            # A folder that does not say leaves Kubernetes as it is.
+            if KUBERNETES not in {*route[-1].platform.unsaid, *changes}:
                 loader = replace(loader, defaults={**loader.defaults, KUBERNETES: route[-1].stack.kubernetes.version})
             route.append(loader.load(path, changes if number == len(paths) else {}))
         return route

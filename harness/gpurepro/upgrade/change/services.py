@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gpurepro.addons.registry import known_kinds
+from gpurepro.causes.edits import containers_of
 from gpurepro.causes.selectors import labels_of
 from gpurepro.model import Graph, Key
 from gpurepro.model.fields import items, mapping, word
@@ -50,7 +51,7 @@ class _Pods:
 
     def closed_ports(self, service: Obj) -> dict[str, str]:
         """Those whose target is a name that none of its pods has."""
-        containers = (each for template in self.behind(service) for each in _containers(template))
+        containers = (each for template in self.behind(service) for each in containers_of(mapping(template, "spec")))
         names = {word(port, "name") for each in containers for port in items(each, "ports")}
         targets = {word(port, "port"): port.get("targetPort") for port in items(service, "spec", "ports")}
         return {port: name for port, name in targets.items() if isinstance(name, str) and name not in names}
@@ -79,7 +80,3 @@ def _is_served_otherwise(service: Obj, manifests: Graph) -> bool:
         for kind in (ENDPOINTS, ENDPOINT_SLICE)
         for each in manifests.of_kind(kind)
     )
-
-
-def _containers(template: Obj) -> list[Obj]:
-    return [*items(template, "spec", "containers"), *items(template, "spec", "initContainers")]
