@@ -1,3 +1,4 @@
+# Not yet run on a runner.
 name: gpurepro upgrade
 description: Rehearse a pull request's change to a Kubernetes GPU platform, and fail unless it is safe.
 inputs:

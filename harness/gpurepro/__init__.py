@@ -1,1 +1,1 @@
-"""Reproduce documented failures of Kubernetes GPU platforms on throw-away clusters."""
+"""Rehearse changes, explain stuck workloads and drill Kubernetes GPU platforms on throw-away clusters."""

@@ -42,3 +42,17 @@ def test_a_known_bug_is_found_and_not_on_the_other_release(tmp_path, known, rule
     scenario = f"out/{finding['scenario']}"
     assert gpurepro("run", "finding", "--scenarios", scenario, "--out", "run", cwd=tmp_path).returncode == 0
     assert [row["outcome"] for row in rows_in(tmp_path / "run").values()] == ["reproduced"]
+
+
+def test_a_difference_between_two_releases_is_written_as_a_scenario(tmp_path):
+    (tmp_path / "job.yaml").write_text(yaml.safe_dump(job("train", gpus=1)))
+    for name, version in (("a", "1.31.4"), ("b", "1.33.4")):
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump({"kubernetes": version, "manifests": ["job.yaml"]}))
+
+    assert gpurepro("drill", "a.yaml", "b.yaml", "--only", "suspend", "--out", "out", cwd=tmp_path).returncode == 1
+    [difference] = json.loads((tmp_path / "out" / "drill.json").read_text())["differences"]
+    assert difference["object"] == "Job default/train"
+    for pinned, outcome in (("1.33.4", "reproduced"), ("1.31.4", "not-affected")):
+        options = "--scenarios", "out/differences/1/scenario.py", "--set", f"kubernetes={pinned}", "--out", pinned
+        gpurepro("run", "difference", *options, cwd=tmp_path)
+        assert [row["outcome"] for row in rows_in(tmp_path / pinned).values()] == [outcome]

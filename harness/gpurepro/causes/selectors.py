@@ -69,6 +69,17 @@ def matches(term: Term, labels: Mapping[str, str]) -> bool:
     return all(each.accepts(labels.get(each.key)) for each in term)
 
 
+def labels_meeting(*selectors: object) -> dict[str, str]:
+    """The fewest labels that all of them ask for."""
+    rules = [rule for each in selectors for rule in label_selector(each)]
+    labels = {rule.key: "true" for rule in rules if rule.operator == "Exists"}
+    for key in (rule.key for rule in rules if rule.operator == "In" and rule.values):
+        own = [rule for rule in rules if rule.key == key]
+        values = [value for rule in own if rule.operator == "In" for value in rule.values]
+        labels[key] = next((each for each in values if all(rule.accepts(each) for rule in own)), values[0])
+    return labels
+
+
 def node_terms(selector: object) -> tuple[Term, ...]:
     """The terms of a NodeSelector. Any one will do."""
     terms = items(selector, "nodeSelectorTerms")

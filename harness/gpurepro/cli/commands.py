@@ -33,7 +33,7 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(
     cls=_Commands,
-    help="Reproduce documented failures of Kubernetes GPU platforms on throw-away clusters.",
+    help="Rehearse changes, explain stuck workloads and drill Kubernetes GPU platforms on throw-away clusters.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

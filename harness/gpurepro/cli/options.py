@@ -14,7 +14,9 @@ StackFile = Annotated[
 ]
 Sets = Annotated[list[str] | None, Option("--set", metavar="COMPONENT=VERSION", help="Override one component.")]
 Variables = Annotated[list[str] | None, Option("--var", metavar="NAME=VALUE", help="Fill ${NAME} in a folder.")]
-BackendName = Annotated[str, Option("--backend", metavar="NAME", help="auto, kwok, container or kind (not yet run).")]
+BackendName = Annotated[
+    str, Option("--backend", metavar="NAME", help="auto, kwok, container or kind (the last two not yet run).")
+]
 Binaries = Annotated[list[str] | None, Option("--binary", metavar="NAME@VERSION=PATH", help="Use your own build.")]
 Offline = Annotated[bool, Option("--offline", help="Use only what is in the cache.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="Default: a dated folder under results/.")]

@@ -14,7 +14,7 @@ from gpurepro.addons.kueue.component import (
     WORKLOAD,
 )
 from gpurepro.artifacts import Artifacts
-from gpurepro.causes.selectors import label_selector
+from gpurepro.causes.selectors import NAMESPACE_NAME, labels_meeting
 from gpurepro.install.gates import configured
 from gpurepro.install.replay_hooks import ReplayHooks
 from gpurepro.kube.api import Api
@@ -41,15 +41,13 @@ class _KueueReplay(ReplayHooks):
         local, spec = manifests.of_kind(LOCAL_QUEUE), stack.addons.get(ADDON.name)
         managed = configured(spec, artifacts, "managedJobsNamespaceSelector") if spec and local else None
         selectors = {name_of(each): dig(each, "spec", "namespaceSelector") for each in manifests.of_kind(CLUSTER_QUEUE)}
-        labels: dict[str, dict[str, str]] = defaultdict(dict)
+        asked = defaultdict(list)
         for queue in local:
-            rules = [*label_selector(managed), *label_selector(selectors.get(word(queue, "spec", "clusterQueue")))]
-            labels[namespace_of(queue) or "default"] |= {
-                rule.key: rule.values[0] if rule.values else "true"
-                for rule in rules
-                if rule.operator in ("In", "Exists") and rule.key != "kubernetes.io/metadata.name"
-            }
-        return dict(labels)
+            asked[namespace_of(queue) or "default"].append(selectors.get(word(queue, "spec", "clusterQueue")))
+        return {
+            namespace: {key: value for key, value in labels_meeting(managed, *own).items() if key != NAMESPACE_NAME}
+            for namespace, own in asked.items()
+        }
 
     def play_absent_controllers(self, api: Api, live: Graph) -> None:
         if live.of_kind(ADMISSION_CHECK) and provisioning.is_stood_in_for(api):

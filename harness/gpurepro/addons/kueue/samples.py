@@ -6,6 +6,7 @@ from gpurepro.addons.kueue.builders import QUEUE_LABEL
 from gpurepro.addons.kueue.component import ADDON, CLUSTER_QUEUE, FLAVOR, GROUP, LOCAL_QUEUE
 from gpurepro.addons.registry import installer_of
 from gpurepro.artifacts import Artifacts
+from gpurepro.causes.selectors import NAMESPACE_NAME, labels_meeting
 from gpurepro.install.gates import configured
 from gpurepro.model import Graph, Kind, KnownKinds, WorkloadType
 from gpurepro.model.builders import GPU
@@ -24,7 +25,6 @@ _RESTRICTED = {
     "runAsNonRoot": True,
     "seccompProfile": {"type": "RuntimeDefault"},
 }
-_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 def sample_work(
@@ -42,10 +42,9 @@ def sample_work(
             each for each in _of_kind(objects, LOCAL_QUEUE) if word(each, "spec", "clusterQueue") == name_of(queue)
         ]
         if not local:
-            labels = _managed_labels(stack.addons[ADDON.name], artifacts) | _labels_for(
-                dig(queue, "spec", "namespaceSelector")
-            )
-            namespace = labels.pop(_NAME_LABEL, f"{_SAMPLE}-{index}")
+            managed = _managed_namespaces(stack.addons[ADDON.name], artifacts)
+            labels = labels_meeting(dig(queue, "spec", "namespaceSelector"), *managed)
+            namespace = labels.pop(NAMESPACE_NAME, f"{_SAMPLE}-{index}")
             if not any(name_of(each) == namespace for each in _of_kind([*objects, *made], NAMESPACE)):
                 made.append(NAMESPACE.new(namespace, None, labels))
             local = [
@@ -67,13 +66,12 @@ def sample_work(
     return [*made, *work]
 
 
-def _managed_labels(spec: AddonSpec, artifacts: Artifacts) -> dict[str, str]:
-    """What a namespace needs for Kueue to see its work: by its settings, and by webhooks that the user has narrowed."""
+def _managed_namespaces(spec: AddonSpec, artifacts: Artifacts) -> list[object]:
+    """The selectors of those whose work Kueue sees: by its settings, and by webhooks that the user has narrowed."""
     patched = spec.manifests or (spec.helm and spec.helm.patches)
     rendered = installer_of(ADDON.name).rendered(spec, artifacts) if patched else []
     selectors = [hook.get("namespaceSelector") for obj in rendered for hook in items(obj, "webhooks")]
-    selectors.append(configured(spec, artifacts, "managedJobsNamespaceSelector"))
-    return {key: value for each in selectors for key, value in _labels_for(each).items()}
+    return [configured(spec, artifacts, "managedJobsNamespaceSelector"), *selectors]
 
 
 def _managed_types(stack: Stack, kinds: KnownKinds, artifacts: Artifacts) -> list[WorkloadType]:
@@ -145,12 +143,6 @@ def _cluster_queue(api_version: str) -> list[Obj]:
         Kind(api_version, FLAVOR.kind).new(_SAMPLE),
         Kind(api_version, CLUSTER_QUEUE.kind).new(_SAMPLE, spec={"namespaceSelector": {}, "resourceGroups": [group]}),
     ]
-
-
-def _labels_for(selector: object) -> dict[str, str]:
-    rules = [each for each in items(selector, "matchExpressions") if each.get("operator") in ("In", "Exists")]
-    labels = {word(each, "key"): word(each, "values", 0) or "true" for each in rules}
-    return labels | {key: word(value) for key, value in mapping(selector, "matchLabels").items()}
 
 
 def _of_kind(objects: Sequence[Obj], kind: Kind) -> list[Obj]:
