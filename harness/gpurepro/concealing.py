@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
+from gpurepro.objects import leaves
+
 HIDDEN = "<hidden>"
 
 _ADDRESS = re.compile(r'\b[a-z][a-z0-9+]{1,15}://[^\s"]+', re.IGNORECASE)
@@ -23,9 +25,9 @@ def without_credentials(text: str, *settings: str) -> str:
 
 def without_values(text: str, values: object, *, but: Iterable[str] = ()) -> str:
     """Without any word of those values. By words, since a message may escape, wrap or encode a value."""
-    leaves = list(_leaves(values))
-    encoded = [base64.b64encode(leaf.encode(errors="replace")).decode() for leaf in leaves]
-    words = {word for leaf in (*leaves, *encoded) for word in _WORD.findall(leaf)} - set(but)
+    texts = list(leaves(values))
+    encoded = [base64.b64encode(leaf.encode(errors="replace")).decode() for leaf in texts]
+    words = {word for leaf in (*texts, *encoded) for word in _WORD.findall(leaf)} - set(but)
     return without_credentials(_without(text, words))
 
 
@@ -54,13 +56,3 @@ def _without(text: str, secrets: Iterable[str]) -> str:
         re.escape(each) if len(each) >= 8 else rf"(?:(?<=\\[nt])|(?<!\w)){re.escape(each)}(?!\w)" for each in found
     ]
     return re.sub("|".join(forms), HIDDEN, text) if forms else text
-
-
-def _leaves(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for inner in value:
-            yield from _leaves(inner)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)

@@ -60,6 +60,11 @@ class ComponentDied(GpureproError):
 class CommandFailed(GpureproError):
     """A program exited with an error. The message carries the command and its output."""
 
+    def __init__(self, message: str, *, status: int | None = None, output: str = "") -> None:
+        """`status` is None if the program did not run to its end."""
+        super().__init__(message)
+        self.status, self.output = status, output or message
+
 
 class CommandTimedOut(CommandFailed):
     """It was ended for taking too long, which says nothing of what it was given."""

@@ -1,6 +1,6 @@
 """Kubernetes objects as plain dictionaries."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -83,6 +83,24 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Obj:
         else:
             result[key] = value
     return result
+
+
+def merge_patch(before: Obj, after: Obj) -> Obj:
+    """The JSON merge patch that turns one into the other."""
+    return dict.fromkeys(before.keys() - after.keys()) | {
+        key: merge_patch(before[key], value) if isinstance(value, dict) and isinstance(before.get(key), dict) else value
+        for key, value in after.items()
+        if before.get(key) != value
+    }
+
+
+def leaves(value: object) -> Iterator[str]:
+    """Each string and number in it, as text."""
+    if isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from leaves(inner)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
 
 
 def timestamp(*, seconds_ago: int = 0) -> str:

@@ -37,10 +37,12 @@ def run(
             timeout=timeout,
         )
     except OSError as error:
-        raise CommandFailed(f"{shlex.join(words)}\n{error}") from None
+        raise CommandFailed(f"{shlex.join(words)}\n{error}", output=str(error)) from None
     except subprocess.TimeoutExpired:
-        raise CommandTimedOut(f"{shlex.join(words)}\ntimed out after {timeout:g} s") from None
+        late = f"timed out after {timeout:g} s"
+        raise CommandTimedOut(f"{shlex.join(words)}\n{late}", output=late) from None
     if done.returncode:
-        ending = f"exited {done.returncode}: {tail(conceal(done.stderr or done.stdout))}".removesuffix(": ")
-        raise CommandFailed(f"{shlex.join(words)}\n{ending}")
+        said = tail(conceal(done.stderr or done.stdout))
+        ending = f"exited {done.returncode}: {said}".removesuffix(": ")
+        raise CommandFailed(f"{shlex.join(words)}\n{ending}", status=done.returncode, output=said or ending)
     return done.stdout

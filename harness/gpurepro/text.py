@@ -42,8 +42,8 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", _COLOUR_CODE.sub("", text))
 
 
-def tail(text: str, lines: int = 12, width: int = 400) -> str:
-    return "\n".join(line[:width] for line in text.strip().splitlines()[-lines:])
+def tail(text: str, lines: int = 12) -> str:
+    return "\n".join(line[:400] for line in text.strip().splitlines()[-lines:])
 
 
 def last_words(log: str) -> str:

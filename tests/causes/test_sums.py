@@ -11,7 +11,7 @@ from gpurepro.causes.amounts import amount, pod_requests, spelled
 from gpurepro.causes.nodes.fleet import Fleet
 from gpurepro.causes.nodes.sets import Column, members, set_of
 from gpurepro.causes.nodes.taints import TaintIndex
-from gpurepro.causes.selectors import Requirement, Taint, tolerates
+from gpurepro.causes.selectors import Requirement, Taint, labels_meeting, tolerates
 from gpurepro.model import Graph
 
 WORDS = st.sampled_from(["", "a", "b", "1", "2"])
@@ -129,3 +129,11 @@ def test_what_a_queue_can_have_now_and_at_most(objects, available, reach):
     ours, key = sums.queues["a"], ("f", GPU)
     assert (sums.available(ours, key), sums.reach(ours, key)) == (available * 1000, reach * 1000)
     assert [each.name for each, _, _ in sums.overdrawn()] == ["a"] * (available < 0)
+
+
+def test_labels_meet_every_selector_at_once():
+    def asking(operator, *values):
+        return {"matchExpressions": [{"key": "team", "operator": operator, "values": list(values)}]}
+
+    selectors = asking("In", "a", "b", "c"), asking("Exists"), asking("NotIn", "a"), {"matchLabels": {"gpu": "yes"}}
+    assert labels_meeting(*selectors, None) == {"team": "b", "gpu": "yes"}

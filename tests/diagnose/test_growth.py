@@ -4,13 +4,9 @@ import cProfile
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from diagnosing import CATALOGUE
-from gpurepro.causes.selectors import Taint, tolerates
 from gpurepro.diagnose import diagnose
-from gpurepro.signs.taints import TaintSets
 from reading import read_dump
 
 GPU = "nvidia.com/gpu"
@@ -120,21 +116,3 @@ def calls_to_diagnose(folder, parts):
 def test_each_further_object_costs_the_same(tmp_path, shape):
     _, small, medium, large = (calls_to_diagnose(tmp_path / str(n), shape(n)) for n in (5, 60, 120, 180))
     assert 0 < large - medium <= 1.05 * (medium - small)
-
-
-PARTS = {
-    "key": st.sampled_from(["", "a", "b"]),
-    "value": st.sampled_from(["", "x"]),
-    "effect": st.sampled_from(["", "E"]),
-}
-TAINTS = st.lists(st.fixed_dictionaries(PARTS), max_size=3)
-TOLERATIONS = st.lists(st.fixed_dictionaries({}, optional=PARTS | {"operator": st.just("Exists")}), max_size=3)
-
-
-@given(st.lists(TAINTS, max_size=4), TOLERATIONS)
-def test_the_tree_of_taints_agrees_with_trying_every_node(nodes, tolerations):
-    expected = any(
-        all(tolerates(tolerations, Taint(*(taint.get(key) or "" for key in Taint._fields))) for taint in taints)
-        for taints in nodes
-    )
-    assert TaintSets(nodes).any_tolerated(tolerations) == expected

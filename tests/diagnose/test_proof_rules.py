@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from gpurepro.causes.records import Create, Explanation, Fix, Patch, Subject
 from gpurepro.causes.words import Cause, Confidence
-from gpurepro.diagnose.proving.carrying import CannotCarry, carried, merge_patch, patched
+from gpurepro.diagnose.proving.carrying import CannotCarry, carried, patched
 from gpurepro.diagnose.proving.copies import Standing, Trial
 from gpurepro.diagnose.proving.judging import MOST_ALIKE, MOST_TRIED, Prover
 from gpurepro.errors import ComponentDied
-from gpurepro.objects import merged
+from gpurepro.objects import merge_patch, merged
 from gpurepro.replay.settling import NoRest
 
 A, B, HOLDER = (Subject("Job", "team", name) for name in ("a", "b", "holder"))

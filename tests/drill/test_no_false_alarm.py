@@ -1,4 +1,7 @@
-"""A sound platform does not differ from itself, and has no finding but the catalogued faults of its releases."""
+"""A sound platform does not differ from itself, and has no finding but the catalogued faults of its releases.
+
+Where JobSet 0.13 has to be built, that takes Go 1.27, or `GOTOOLCHAIN=auto`.
+"""
 
 import json
 from pathlib import Path

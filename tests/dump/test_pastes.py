@@ -68,7 +68,8 @@ def test_layers_come_off_in_any_order(read, layers, carrier):
 @pytest.mark.parametrize("width", range(50, 150, 7))
 def test_a_terminal_of_any_width_loses_no_object_unsaid(read, width):
     dump = read(pasting.cut_at(width)(PRINTED).encode())
-    assert [found.obj for found in dump.objects] == [JOB] or dump.unread
+    is_cut = width < max(map(len, PRINTED.splitlines()))
+    assert [found.obj for found in dump.objects] == [JOB] or (is_cut and dump.unread)
 
 
 @pytest.mark.parametrize("form", ["double spaced", "cut at 80", "markdown tables", "boxed tables", "pane with a frame"])

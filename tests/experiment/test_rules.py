@@ -14,7 +14,6 @@ from gpurepro.experiment import (
     differences,
     history_text,
     read_history,
-    regressions,
     violations,
     worse,
 )
@@ -165,7 +164,7 @@ def test_a_cluster_that_is_only_slow_is_untested_and_neither_a_fault_nor_a_diffe
 
 def test_a_real_bug_shows_at_its_step_and_only_on_the_release_that_has_it():
     stale, sound = saved("resumed-on-1.33.4"), saved("resumed-on-1.31.4")
-    [fault] = regressions(stale, sound)
+    [fault] = violations(stale)
     [difference] = differences(stale, sound)
     assert (fault.rule, [*map(str, fault.steps)]) == (
         "status-agrees",
@@ -173,12 +172,6 @@ def test_a_real_bug_shows_at_its_step_and_only_on_the_release_that_has_it():
     )
     assert difference.steps == fault.steps
     assert not violations(sound)
-
-
-def test_a_fault_of_a_back_off_is_a_regression_only_if_the_control_was_seen_in_it():
-    subject = after("delete-pod", early(STALE))
-    assert not regressions(subject, SOUND)
-    assert regressions(subject, after("delete-pod", early(lambda each: each)))
 
 
 def test_a_fault_of_a_back_off_hides_no_lasting_one_in_the_same_field():

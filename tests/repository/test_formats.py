@@ -140,6 +140,11 @@ def test_a_chart_that_does_not_render_is_untested_and_quotes_no_value(read):
     assert "bad <hidden>" in reason
 
 
+def test_a_chart_whose_tags_are_no_list_is_untested(read):
+    dependency = {"name": "db", "version": "1.0.0", "repository": "oci://m", "tags": 5}
+    assert read(chart("c", TEMPLATE, {"name": "a"}, dependencies=[dependency]) | {"job.yaml": job()}).untested
+
+
 def test_a_dependency_that_is_switched_off_is_not_installed(read):
     dependencies = [
         {"name": name, "version": "0.7.0", "repository": "oci://m", "condition": f"{name}.use"}

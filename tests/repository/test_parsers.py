@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpurepro.errors import BadInput
-from gpurepro.objects import dig, merged
+from gpurepro.model.images import Image
+from gpurepro.objects import dig, merge_patch, merged
 from gpurepro.repository import releases
-from gpurepro.repository.values import differences, with_value
+from gpurepro.repository.tree import shown_address
+from gpurepro.repository.values import with_value
 from gpurepro.repository.variables import filled, unfilled
 from gpurepro.versions import Version
 
@@ -27,8 +29,8 @@ def test_a_value_is_put_in_as_it_is_and_once(name, value):
 
 
 @given(VALUES, VALUES)
-def test_differences_turn_one_set_of_values_into_the_other(base, edited):
-    assert merged(base, differences(base, edited)) == edited
+def test_a_merge_patch_turns_one_set_of_values_into_the_other(base, edited):
+    assert merged(base, merge_patch(base, edited)) == edited
 
 
 @given(VALUES, st.lists(NAMES, min_size=1, max_size=3), st.integers(0, 3))
@@ -71,3 +73,25 @@ def test_a_range_gives_a_minor_only_if_it_holds_one(text, version):
 )
 def test_an_add_on_is_known_by_its_address(address, addon):
     assert releases.addon_at(address) == addon
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("https://dl.example/A1b2C3d4e5/acme/helm/charts/", "https://dl.example/.../acme/helm/charts/"),
+        ("https://dl.example/t/0f3a9c77e1/k8s-jobs-v2.git?ref=v1", "https://dl.example/t/.../k8s-jobs-v2.git?ref=v1"),
+        ("https://me:pw@github.com/NVIDIA/k8s-device-plugin", "https://github.com/NVIDIA/k8s-device-plugin"),
+    ],
+)
+def test_an_address_is_shown_without_a_token_in_its_path(address, shown):
+    assert shown_address(address) == shown
+
+
+@given(
+    st.sampled_from(["", "me:pw@"]),
+    st.sampled_from(["reg.example/a/app", "reg.example:5000/app"]),
+    st.sampled_from(["", "v1.2"]),
+    st.sampled_from(["", "@sha256:ab"]),
+)
+def test_an_image_is_split_past_a_login_a_port_and_a_digest(login, repository, tag, digest):
+    assert Image.named(login + repository + f":{tag}" * bool(tag) + digest) == (repository, tag)

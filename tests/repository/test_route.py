@@ -167,6 +167,7 @@ def test_stack_takes_a_folder(history):
 def test_init_writes_a_stack_that_reads_the_same_without_secrets(history):
     values = {"tag": "1.10", "on": "on", "text": "a: 1\nb: 2\n", "gone": None}
     secret = manifest("v1", "Secret", "token", "team", stringData={"key": "hunter2"})
+    secret["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": '{"key": "hunter2"}'}
     write(history, platform("flux", "lws", "0.8.0", [job(), secret], values))
     read = Loader(Artifacts()).load(history, {})
     save_stack(read, history / "stack.yaml")

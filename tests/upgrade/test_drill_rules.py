@@ -111,3 +111,15 @@ def test_a_device_that_is_no_longer_charged_is_outside_quota(charged, listed):
 
     whole = holding({"cpu": 1000, "nvidia.com/gpu": 1000})
     assert keys(run("submit", whole, holding(charged)), run("submit", whole, whole)) == listed
+
+
+@pytest.mark.parametrize(("is_seen_in_time", "listed"), [(True, ["regressed"]), (False, [])])
+def test_a_fault_of_a_back_off_is_harm_only_if_the_control_was_seen_in_it(is_seen_in_time, listed):
+    def backing_off(early):
+        drilled = run("delete-pod", RUNS, RUNS)
+        moments = drilled.history.rounds[-1].moments
+        moments[-1] = replace(moments[-1], early=early and seen.Snapshot(early))
+        return drilled
+
+    outside_quota = {WEB: view(WEB, queue="q")}
+    assert keys(backing_off(outside_quota), backing_off(RUNS if is_seen_in_time else None)) == listed

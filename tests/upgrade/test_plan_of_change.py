@@ -60,6 +60,7 @@ def with_scratch(storage_class):
 
 FAST = kinds.STORAGE_CLASS.new("fast")
 CONF = kinds.CONFIG_MAP.new("conf", data={"a": "1"})
+OLD = deployment("old")
 HIGH = kinds.PRIORITY_CLASS.new("high", value=1)
 VAULT = Kind("external-secrets.io/v1", "ExternalSecret").new("vault", spec={"target": {"name": "token"}})
 
@@ -76,6 +77,13 @@ VAULT = Kind("external-secrets.io/v1", "ExternalSecret").new("vault", spec={"tar
         ([mounting("elsewhere")], [mounting("other")], "untested"),
         ([web()], [mounting("new")], "untested"),
         ([web()], [CONF, mounting("conf")], None),
+        ([CONF, web()], [CONF, reading("b")], "stuck"),
+        ([CONF, OLD], [CONF, OLD, reading("a")], None),
+        ([CONF, OLD], [CONF, OLD, reading("b")], "stuck"),
+        ([OLD], [CONF | {"data": {}}, OLD, reading("filled-in")], "untested"),
+        ([OLD], [OLD, mounting("forgotten")], "untested"),
+        ([OLD], [OLD, with_secret("elsewhere")], None),
+        ([OLD], [OLD, kinds.SECRET.new("token"), with_secret("tokenn")], "untested"),
         ([HIGH, web(priorityClassName="high")], [HIGH, web(priorityClassName="hihg")], "stuck"),
         ([HIGH, web(priorityClassName="high")], [web(priorityClassName="system-node-critical")], None),
         ([kinds.SECRET.new("token"), with_secret("token")], [VAULT, with_secret("token")], None),

@@ -52,4 +52,4 @@ def _uv(*arguments: str | Path, stdin: str = "") -> str:
     try:
         return run([find_uv_bin(), "--no-config", *arguments], stdin=stdin, timeout=None)
     except CommandFailed as error:
-        raise Unavailable(" ".join(str(error).partition("\n")[2].split())[:300]) from None
+        raise Unavailable(" ".join(error.output.split())[:300]) from None

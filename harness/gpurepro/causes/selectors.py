@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.fields import items, mapping, strings, word
 from gpurepro.objects import Obj, dig
 
 NODE_NAME = "metadata.name"
@@ -126,11 +126,6 @@ def _expressions(selector: object, field: str) -> Term:
         Requirement(word(each, "key"), word(each, "operator"), strings(each, "values"))
         for each in items(selector, field)
     )
-
-
-def strings(value: object, *path: str | int) -> tuple[str, ...]:
-    found = dig(value, *path)
-    return tuple(map(str, found)) if isinstance(found, list) else ()
 
 
 def _compares(left: str, operator: str, right: str) -> bool:

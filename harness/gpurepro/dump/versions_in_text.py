@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from gpurepro.model import Component, Traces
+from gpurepro.model.images import Image
 from gpurepro.versions import Version
 
 VERSION = r"[vV]?\d{1,3}\.\d{1,3}(?:\.\d{1,3})?(?!\.?\d)(?:[-+][0-9A-Za-z](?:[\w.+-]{0,60}[0-9A-Za-z])?)?"
@@ -128,7 +129,7 @@ class VersionPatterns:
 
     def of_image(self, image: str) -> tuple[str, str] | None:
         """The component that an image is, and its version."""
-        if release := self._by_tag.get(image.partition("@")[0].rpartition(":")[2]):
+        if release := self._by_tag.get(Image.named(image).tag):
             return release if release[0] == self.component_of(image) else None
         match = self._tagged.search(image[:500])
         return (self._by_image[match[1]], match[2]) if match else None

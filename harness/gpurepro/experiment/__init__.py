@@ -1,6 +1,6 @@
 """Operations act, a history records, and rules judge that history with no cluster."""
 
-from gpurepro.experiment.comparing import Difference, Harm, Setback, differences, regressions, worse
+from gpurepro.experiment.comparing import Difference, Harm, Setback, differences, worse
 from gpurepro.experiment.history import Act, History, Outcome
 from gpurepro.experiment.planning import plan
 from gpurepro.experiment.rules import RULES, Violation, violations
@@ -25,7 +25,6 @@ __all__ = [
     "look",
     "plan",
     "read_history",
-    "regressions",
     "shape",
     "violations",
     "worse",

@@ -20,7 +20,6 @@ from gpurepro.experiment.aspects import (
     when_absent,
 )
 from gpurepro.experiment.history import PLACED, Act, History, Moment, Outcome, PodState, Round, Snapshot, WorkloadView
-from gpurepro.experiment.rules import Violation, violations
 from gpurepro.model.operations import Fit, Queue, Step
 from gpurepro.text import count
 
@@ -127,20 +126,6 @@ def aspect_at(round_: Round, name: str, aspect: str, *, early: bool = False) -> 
     now = moment.early if early and moment.early else moment.snapshot
     keys = [name, *(key for key, view in now.workloads.items() if view.copy_of == name)][-1:]
     return {state.get(aspect) or when_absent(aspect) for key, state in _states(now, before).items() if key in keys}
-
-
-def regressions(subject: History, control: History) -> list[Violation]:
-    """The subject's violations that the control has not. One of a back-off counts only if that was seen in both."""
-    known = {(each.identity, each.is_early) for each in violations(control)}
-    known |= {(identity, True) for identity, _ in known}
-    watched = {
-        round_.steps_until(index)
-        for round_ in control.rounds
-        for index, moment in enumerate(round_.moments)
-        if moment.early
-    }
-    found = (each for each in violations(subject) if (each.identity, each.is_early) not in known)
-    return [each for each in found if not each.is_early or each.steps in watched]
 
 
 class Harm(StrEnum):

@@ -1,14 +1,14 @@
 """The fewest steps and objects with which something still comes."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from gpurepro.experiment.planning import only_steps
 from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.model import Key
 from gpurepro.model.kinds import CRD, NAMESPACE
 from gpurepro.model.operations import Step
-from gpurepro.objects import Obj, name_of, namespace_of
+from gpurepro.objects import Obj, leaves, name_of, namespace_of
 
 Item = TypeVar("Item")
 
@@ -53,11 +53,11 @@ def fewest_steps(
 def needed_by(workloads: Sequence[Obj], steps: Sequence[Step], objects: Sequence[Obj], toolkit: Toolkit) -> list[Obj]:
     """Of `objects`, in their order: those workloads, and all that they and the steps name, directly or not."""
     kept = {Key.of(each) for each in workloads}
-    words = {*(step.value for step in steps), *(word for each in workloads for word in _words(each))}
+    words = {*(step.value for step in steps), *(word for each in workloads for word in leaves(each))}
     others = [each for each in objects if not toolkit.kinds.is_workload(each)]
     while more := [each for each in others if Key.of(each) not in kept and _is_named(each, words)]:
         kept |= set(map(Key.of, more))
-        words |= {word for each in more if each["kind"] != CRD.kind for word in _words(each)}
+        words |= {word for each in more if each["kind"] != CRD.kind for word in leaves(each)}
     return [each for each in objects if Key.of(each) in kept]
 
 
@@ -70,11 +70,3 @@ def _is_named(obj: Obj, words: set[str]) -> bool:
 
 def _undoes(step: Step, earlier: Step, toolkit: Toolkit) -> bool:
     return earlier.target == step.target and (earlier.operation, step.operation) in toolkit.pairs
-
-
-def _words(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _words(inner)

@@ -11,6 +11,7 @@ from gpurepro.install.project import Project
 from gpurepro.install.releases import kubectl_of
 from gpurepro.kube.manifests import read_manifests
 from gpurepro.model.fields import word
+from gpurepro.model.images import Image
 from gpurepro.stack import AddonSpec
 from gpurepro.versions import Version
 
@@ -22,7 +23,7 @@ def check_tags(name: str, spec: AddonSpec, project: Project, layout: Layout, art
         tag = word(spec.helm.values, *project.chart_tag.split(".")).partition("@")[0]
     else:
         where, tag = _in_manifests(spec.manifests, layout, artifacts) if spec.manifests else ("", "")
-    releases = {_tag_of(image): version for version, image in project.release_images.items()}
+    releases = {Image.named(image).tag: version for version, image in project.release_images.items()}
     if tag and contradicts(releases.get(tag, tag.removeprefix("release-")), version := Version.parse(spec.version)):
         raise BadInput(
             f"{where} names the image tag {tag}, but {name}'s version is {version}. The version decides "
@@ -36,10 +37,5 @@ def _in_manifests(path: Path, layout: Layout, artifacts: Artifacts) -> tuple[str
     deployment = layout.deployment_in(each.obj for each in manifests)
     for each in manifests:
         if each.obj is deployment:
-            return each.place, _tag_of(word(layout.container(deployment), "image"))
+            return each.place, Image.named(word(layout.container(deployment), "image")).tag
     return "", ""
-
-
-def _tag_of(image: str) -> str:
-    """A registry's port, a login and a digest all have colons too."""
-    return image.rpartition("/")[2].partition("@")[0].partition(":")[2]

@@ -71,7 +71,7 @@ def _rendered(folder: Path, kubectl: Path, *flags: str) -> str:
         # Run from inside, or kustomize takes an @ in the path for a git address.
         return run([kubectl, "kustomize", ".", *flags], cwd=folder, env={"KUBECONFIG": os.devnull})
     except CommandFailed as error:
-        if not re.search(r"^exited 1: ", str(error), re.MULTILINE):
+        if error.status != 1:
             raise  # kubectl did not run to its end, which is no fault of the input
         causes = [*dict.fromkeys(_KUSTOMIZE_CAUSES.findall(str(error))), "`kubectl kustomize` there says more"]
         raise BadInput(f"{folder}: the kustomization does not render: {'; '.join(causes)}") from None

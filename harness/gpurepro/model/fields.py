@@ -21,6 +21,11 @@ def word(value: object, *path: str | int) -> str:
     return found if type(found) is str else "" if isinstance(found, dict | list) else str(found)
 
 
+def strings(value: object, *path: str | int) -> tuple[str, ...]:
+    found = dig(value, *path)
+    return tuple(map(str, found)) if isinstance(found, list) else ()
+
+
 def mapping(value: object, *path: str | int) -> Obj:
     found = dig(value, *path)
     return found if isinstance(found, dict) else {}

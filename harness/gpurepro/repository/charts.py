@@ -12,14 +12,14 @@ import yaml
 from gpurepro.addons.registry import components
 from gpurepro.errors import BadInput, CommandFailed
 from gpurepro.install.helm import NO_HOOKS, chart_objects
-from gpurepro.model.fields import items, mapping, word
-from gpurepro.objects import Obj, describe, dig
+from gpurepro.model.fields import items, mapping, strings, word
+from gpurepro.objects import Obj, describe, dig, merge_patch
 from gpurepro.repository import releases
 from gpurepro.repository.files import is_of_interest, text_of
 from gpurepro.repository.relevance import weight_of_project, weight_of_template
 from gpurepro.repository.rendering import Found, Install, Reader, Rendering, Weight, digest_of, not_read
 from gpurepro.repository.tree import shown_address
-from gpurepro.repository.values import differences, layered, read_values
+from gpurepro.repository.values import layered, read_values
 from gpurepro.repository.variables import how_to_fill, unfilled
 from gpurepro.stack import Helm
 
@@ -76,9 +76,9 @@ def _local_chart(reader: Reader, folder: Path, release: Release) -> Rendering:
     try:
         objects = _render(reader, staged, release, flags=("--skip-tests", *_api_versions_asked_for(templates)))
     except CommandFailed as error:
-        cause = str(error).partition("\nexited 1: ")[2].strip().partition("\n\n")[0].replace(str(staged), name)
-        if not cause:
+        if error.status != 1:
             raise
+        cause = error.output.strip().partition("\n\n")[0].replace(str(staged), name)
         weight = max(weight_of_template(templates), Weight.IF_CHANGED)
         return rendering.add(
             not_read(f"chart {name}", f"it does not render: {cause}", weight, [templates, release.values])
@@ -93,7 +93,7 @@ def _local_chart(reader: Reader, folder: Path, release: Release) -> Rendering:
     release = replace(release, how=f"{release.how}, with the copy in {name}")
     if version and reader.changed_version(addon) not in (None, version):
         own = read_values(reader, staged_values) if (staged_values := folder / "values.yaml").is_file() else {}
-        edits = differences(releases.shipped_values(reader, addon, version), own)
+        edits = merge_patch(releases.shipped_values(reader, addon, version), own)
         return rendering.add(
             _addon_chart(reader, addon, version, replace(release, values=layered(edits, release.values)))
         )
@@ -116,9 +116,9 @@ def _addon_chart(
         try:
             objects = _render(reader, copy or releases.chart_of(reader, addon, version), release)
         except CommandFailed as error:
-            raise BadInput(
-                f"{release.file}: {addon}'s chart refuses its values: {str(error).partition(chr(10))[2]}"
-            ) from None
+            if error.status != 1:
+                raise
+            raise BadInput(f"{release.file}: {addon}'s chart refuses its values: {error.output}") from None
         rendering.found += [Found(obj, release.file, addon) for obj in objects]
         install = replace(install, unpatched=tuple(objects))
     rendering.installs.append(install)
@@ -233,5 +233,5 @@ def _is_enabled(dependency: Obj, values: Obj) -> bool:
     conditions = [dig(values, *path.strip().split(".")) for path in word(dependency, "condition").split(",")]
     if decided := [each for each in conditions if isinstance(each, bool)]:
         return decided[0]
-    tags = [dig(values, "tags", str(tag)) for tag in dependency.get("tags") or ()]
+    tags = [dig(values, "tags", tag) for tag in strings(dependency, "tags")]
     return True in tags or False not in tags

@@ -12,6 +12,7 @@ from gpurepro.install.base import Installer
 from gpurepro.install.controller import Controller
 from gpurepro.install.helm import default_values
 from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.images import Image
 from gpurepro.objects import Obj
 from gpurepro.repository.rendering import Install, Reader
 from gpurepro.stack import AddonSpec, default_stack
@@ -107,7 +108,7 @@ def addon_run_by(obj: Obj, hint: str = "") -> str | None:
 
 def version_of(controller: Obj, addon: str) -> str | None:
     """By its image's tag, or else its label."""
-    tag = word(_container(controller, addon), "image").partition("@")[0].rpartition("/")[2].partition(":")[2]
+    tag = Image.named(word(_container(controller, addon), "image")).tag
     installer = installable()[addon]
     named = installer.project.release_images if isinstance(installer, Controller) else {}
     by_commit = next((version for version, image in named.items() if image.endswith(f":{tag}")), None)
@@ -197,7 +198,7 @@ def _version_at(address: str) -> str | None:
 def _container(deployment: Obj, addon: str) -> Obj:
     """A mirror keeps the last name of an image, and the one before if that alone would say too little."""
     for container in items(deployment, "spec", "template", "spec", "containers"):
-        path = re.sub(r"(:[^/]*|@.*)$", "", word(container, "image").partition("@")[0]).split("/")
+        path = Image.named(word(container, "image")).repository.split("/")
         for official in (image.split("/") for image in components()[addon].images):
             length = 1 if addon in official[-1] else 2
             if path[-length:] == official[-length:]:

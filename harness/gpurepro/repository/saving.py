@@ -57,6 +57,7 @@ def _without_secrets(obj: Obj) -> Obj:
     if obj["kind"] != "Secret":
         return obj
     keys = [*mapping(obj, "data"), *mapping(obj, "stringData")]
-    return {key: obj[key] for key in ("apiVersion", "kind", "metadata")} | (
-        {"data": dict.fromkeys(keys, "")} if keys else {}
-    )
+    # An annotation may repeat the data, as that of `kubectl apply` does.
+    metadata = {key: value for key, value in mapping(obj, "metadata").items() if key in ("name", "namespace", "labels")}
+    emptied = {"data": dict.fromkeys(keys, "")} if keys else {}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, **emptied}

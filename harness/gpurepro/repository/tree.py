@@ -11,6 +11,8 @@ from gpurepro.errors import BadInput
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _UPWARDS = re.compile(rb"^\s*-\s*[\"']?((?:\.\./)+[\w./-]*)", re.MULTILINE)
 _FROM_THE_TOP = re.compile(rb"^\s*(?:- )?path:\s*[\"']?(?:\./)?(\w[\w./-]*)", re.MULTILINE)
+_PUBLIC_HOST = re.compile(r"git(hub|lab)\.com|raw\.githubusercontent\.com|ghcr\.io|[\w-]+\.github\.io")
+_PLAIN_NAME = re.compile(r"([a-z]{1,15}(\d{1,2}[a-z]?)?([-_.]([a-z]{1,15}|v?\d{1,3})){0,6})?")
 _MOST_LEVELS = 6
 
 
@@ -78,8 +80,10 @@ def is_address(reference: str) -> bool:
 
 
 def shown_address(address: str) -> str:
-    """Without a login or a token."""
+    """Without a login or a token. Private hosts keep tokens in paths, so only plain words of theirs are shown."""
     place, _, query = re.sub(r"^(\S*?://).*@", r"\1", address).partition("?")
+    if (url := re.fullmatch(r"(\S*?://([^/]*))/(.*)", place)) and not _PUBLIC_HOST.fullmatch(url[2]):
+        place = "/".join([url[1], *(each if _PLAIN_NAME.fullmatch(each) else "..." for each in url[3].split("/"))])
     revision = re.search(r"(?:^|&)((?:ref|version)=[\w./-]+)", query)
     return place[:200] + (f"?{revision[1]}" if revision else "")
 

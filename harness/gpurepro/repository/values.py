@@ -47,18 +47,6 @@ def with_value(values: Obj, path: str, text: str, origin: str, *, as_text: bool 
     return result
 
 
-def differences(base: Obj, edited: Obj) -> Obj:
-    """The values that turn one set of defaults into the other."""
-    changed: Obj = dict.fromkeys(base.keys() - edited.keys())
-    for key, value in edited.items():
-        if isinstance(value, dict) and isinstance(base.get(key), dict):
-            if inner := differences(base[key], value):
-                changed[key] = inner
-        elif value != base.get(key):
-            changed[key] = value
-    return changed
-
-
 def _set(within: Any, steps: list[Any], value: Any) -> Any:
     if not steps:
         return value

@@ -94,7 +94,7 @@ class Trial:
             if remedy is None:
                 return Outcome.REPRODUCED, ""
             if remedy.kind == "wrong":
-                return self._refute(remedy, judge, cluster)
+                return self._refute(remedy, judge)
             if remedy.kind == "cure":
                 finding = self._saved(judge.cure(remedy), cluster)
         if remedy.kind == "prevention":  # it counts only because the failure has just come without it
@@ -114,7 +114,7 @@ class Trial:
                 raise Inconclusive(f"without {remedy.name!r} the failure does not last either: {finding.text}")
             self._timeline.add("symptom", f"still: {finding.text}")
 
-    def _refute(self, remedy: Remedy, judge: Judge, cluster: Cluster) -> tuple[Outcome, str]:
+    def _refute(self, remedy: Remedy, judge: Judge) -> tuple[Outcome, str]:
         finding = judge.refute(remedy)
         if not finding.failing:
             self._facts["remedy"] = {"worked": True, "detail": finding.text}

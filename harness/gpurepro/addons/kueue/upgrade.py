@@ -17,11 +17,10 @@ from gpurepro.addons.kueue.component import (
     TOPOLOGY,
     WORKLOAD_PRIORITY,
 )
-from gpurepro.causes.selectors import strings
 from gpurepro.install.gates import feature_gates
 from gpurepro.install.upgrade_hooks import Consequences, Settings, UpgradeHooks
 from gpurepro.model import Graph, Key, Kind
-from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.fields import items, mapping, strings, word
 from gpurepro.model.kinds import CRD, CRON_JOB, JOB
 from gpurepro.objects import Obj, dig, merged
 from gpurepro.results.rehearsal import Action, Concern

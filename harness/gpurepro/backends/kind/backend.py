@@ -57,7 +57,7 @@ class KindBackend(Backend):
             run([artifacts.get(*tools.NEED_KIND).program("kind"), "version"])
         except (Unavailable, CommandFailed) as error:
             fix = "GPUREPRO_SOURCES=local,release,conda,go gpurepro cache fetch --backend kind"
-            raise BackendUnusable(_said(error), fix) from None
+            raise BackendUnusable(_said(error) if isinstance(error, CommandFailed) else str(error), fix) from None
 
     def start(self, kubernetes: KubernetesSpec, *, definitions: Sequence[Obj], real_node: bool) -> None:
         self._create(kubernetes)
@@ -171,7 +171,6 @@ def _refusal_of_privilege() -> str:
     return ""
 
 
-def _said(error: Exception) -> str:
+def _said(error: CommandFailed) -> str:
     """A program's complaint on one line, without its command line."""
-    command, _, output = str(error).partition("\n")
-    return " ".join((output or command).partition("\nRun 'docker")[0].split())
+    return " ".join(error.output.partition("\nRun 'docker")[0].split())

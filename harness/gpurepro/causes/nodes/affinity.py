@@ -19,10 +19,9 @@ from gpurepro.causes.selectors import (
     pod_terms,
     required_terms,
     spelled_terms,
-    strings,
 )
 from gpurepro.causes.snapshot import Snapshot
-from gpurepro.model.fields import items, mapping, number, word
+from gpurepro.model.fields import items, mapping, number, strings, word
 from gpurepro.objects import Obj, is_deleting, namespace_of
 
 

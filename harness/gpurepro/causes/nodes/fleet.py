@@ -118,7 +118,7 @@ class Fleet:
         free = ((self.free(name).values[index] - taken.get(name, 0)) // value for name, value in requests.items())
         return max(0, min(free))
 
-    def placeable(self, pod_sets: Iterable[tuple[Obj, int]], among: NodeSet | None = None) -> int:
+    def placeable(self, pod_sets: Iterable[tuple[Obj, int]]) -> int:
         """How many pods of these specs and counts fit together, by labels, taints and resources.
 
         Each takes the first node with room, so a set of unlike pods may be undercounted, and is never overcounted.
@@ -127,8 +127,7 @@ class Fleet:
         placed = 0
         for spec, count in pod_sets:
             requests = self.requests(spec)
-            nodes = self.suiting(spec) & (self.all if among is None else among)
-            for index in members(self.with_room(requests, nodes)):
+            for index in members(self.with_room(requests, self.suiting(spec))):
                 if not count:
                     break
                 here = min(count, self.room_for(requests, index, taken[index]))

@@ -19,12 +19,12 @@ from gpurepro.causes.edits import capping, containers_of, edit_template, patch, 
 from gpurepro.causes.family import Family, families
 from gpurepro.causes.nodes.fleet import has_ended
 from gpurepro.causes.records import Explanation, Fix, Subject
-from gpurepro.causes.selectors import Requirement, strings
+from gpurepro.causes.selectors import Requirement
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages.limit_ranges import with_defaults
 from gpurepro.causes.stages.rollout import surge_held
 from gpurepro.causes.words import Cause, Confidence
-from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.fields import items, mapping, strings, word
 from gpurepro.model.kinds import POD, RESOURCE_QUOTA
 from gpurepro.objects import Obj, name_of
 

@@ -7,13 +7,13 @@ from gpurepro.causes.edits import patch
 from gpurepro.causes.family import Family, families
 from gpurepro.causes.nodes.fleet import node_of
 from gpurepro.causes.records import Explanation, Fix, Subject
-from gpurepro.causes.selectors import label_selector, labels_of, matches, strings
+from gpurepro.causes.selectors import label_selector, labels_of, matches
 from gpurepro.causes.snapshot import Snapshot, conditions_of
 from gpurepro.causes.stages.controllers import PATIENCE_SECONDS, component_down
 from gpurepro.causes.stages.kubelet import on_lost_node
 from gpurepro.causes.wording import listed
 from gpurepro.causes.words import Cause, Confidence
-from gpurepro.model.fields import items, number, word
+from gpurepro.model.fields import items, number, strings, word
 from gpurepro.model.kinds import DAEMON_SET, DISRUPTION_BUDGET, NAMESPACE, NODE, POD
 from gpurepro.objects import Obj, dig, is_deleting, name_of
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from gpurepro.causes.family import Family
 from gpurepro.causes.records import Explanation, Fix, Subject
-from gpurepro.causes.selectors import label_selector, labels_of, matches, strings
+from gpurepro.causes.selectors import label_selector, labels_of, matches
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.wording import listing
 from gpurepro.causes.words import Cause, Confidence
-from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.fields import items, mapping, strings, word
 from gpurepro.model.kinds import ENDPOINT_SLICE, MUTATING_WEBHOOKS, NAMESPACE, SERVICE, VALIDATING_WEBHOOKS
 from gpurepro.objects import Obj, dig, name_of
 

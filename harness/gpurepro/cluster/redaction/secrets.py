@@ -14,7 +14,7 @@ from gpurepro.cluster.redaction.objects import shown_objects
 from gpurepro.cluster.redaction.settings import shown_setting
 from gpurepro.cluster.redaction.text import words_of
 from gpurepro.kube.manifests import read_manifests
-from gpurepro.objects import Obj, name_of, namespace_of
+from gpurepro.objects import Obj, leaves, name_of, namespace_of
 from gpurepro.stack import Stack
 from gpurepro.text import read_text
 from gpurepro.yamlfile import parse_documents
@@ -55,9 +55,9 @@ def _in_manifests(path: Path, artifacts: Artifacts) -> set[str]:
 
 def _contents(secret: Obj) -> Iterator[str]:
     """In both spellings."""
-    for plain in _texts(secret.get("stringData")):
+    for plain in leaves(secret.get("stringData")):
         yield from (plain, base64.b64encode(plain.encode(errors="replace")).decode())
-    for encoded in _texts(secret.get("data")):
+    for encoded in leaves(secret.get("data")):
         yield encoded
         with suppress(ValueError):
             yield base64.b64decode(encoded).decode().strip()
@@ -66,7 +66,7 @@ def _contents(secret: Obj) -> Iterator[str]:
 def _except(withheld: Any, shown: Any) -> set[str]:
     """Hiding an argument `llama` in the name `llama-0` would only give it away."""
     by_word: dict[str, list[str]] = defaultdict(list)
-    for words in map(words_of, set(_texts(shown))):
+    for words in map(words_of, set(leaves(shown))):
         phrase = f" {' '.join(words)} "
         for word in set(words):
             by_word[word].append(phrase)
@@ -76,7 +76,7 @@ def _except(withheld: Any, shown: Any) -> set[str]:
         candidates: list[str] = min((by_word.get(word, []) for word in words), key=len, default=[])
         return any(f" {' '.join(words)} " in phrase for phrase in candidates)
 
-    return {part for text in set(_texts(withheld)) for part in _parts(text) if not is_public(part)}
+    return {part for text in set(leaves(withheld)) for part in _parts(text) if not is_public(part)}
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -86,14 +86,6 @@ def _parts(text: str) -> Iterator[str]:
         yield from (line for line in text.splitlines() if len(line.strip()) >= _SHORTEST_LINE)
     elif text.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            yield from _texts(json.loads(text))
+            yield from leaves(json.loads(text))
     else:
         yield from filter(None, (text.partition("=")[2], text.removeprefix("Bearer ")))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)

@@ -44,12 +44,3 @@ def carried(before: Any, after: Any, onto: Any, renamed: Mapping[str, str] = {})
         added = [carried(None, each, None, renamed) for each in after if each not in before]
         return [*(each for each in onto if each not in removed), *added]
     return renamed.get(after, after) if isinstance(after, str) else after
-
-
-def merge_patch(before: Obj, after: Obj) -> Obj:
-    """The JSON merge patch that turns one into the other."""
-    return dict.fromkeys(before.keys() - after.keys()) | {
-        key: merge_patch(before[key], value) if isinstance(value, dict) and isinstance(before.get(key), dict) else value
-        for key, value in after.items()
-        if before.get(key) != value
-    }

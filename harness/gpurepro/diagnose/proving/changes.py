@@ -10,11 +10,11 @@ from gpurepro.addons.registry import known_kinds
 from gpurepro.causes.records import AddNodes, Change, Create, Delete, Patch, Subject
 from gpurepro.causes.selectors import HOSTNAME
 from gpurepro.cluster.redaction import secret_values
-from gpurepro.diagnose.proving.carrying import CannotCarry, carried, merge_patch, patched
+from gpurepro.diagnose.proving.carrying import CannotCarry, carried, patched
 from gpurepro.model import Graph, Key, Kind
 from gpurepro.model.fields import items, mapping, word
 from gpurepro.model.kinds import CLAIM, NODE, POD, STORAGE_CLASS, VOLUME
-from gpurepro.objects import Obj, merged, name_of
+from gpurepro.objects import Obj, merge_patch, merged, name_of
 from gpurepro.replay import Replay
 from gpurepro.replay.deploying import Deployed, apply_all
 from gpurepro.replay.loading import identity

@@ -7,6 +7,7 @@ from gpurepro.experiment.operations.pods import can_finish
 from gpurepro.model import Kind, Path, paths_in
 from gpurepro.model.copies import copy_of, with_values
 from gpurepro.model.fields import number, word
+from gpurepro.model.images import Image
 from gpurepro.model.kinds import JOB, PRIORITY_CLASS
 from gpurepro.model.operations import (
     Apply,
@@ -54,8 +55,8 @@ def _roll(scene: Scene) -> list[Write]:
 
 
 def _next_image(image: str) -> str:
-    tagged = image.partition("@")[0]
-    return f"{tagged}-next" if ":" in tagged.rpartition("/")[2] else f"{tagged}:next"
+    repository, tag = Image.named(image)
+    return f"{repository}:{tag}-next" if tag else f"{repository}:next"
 
 
 def _suspending(value: bool) -> Callable[[Scene], list[Write]]:

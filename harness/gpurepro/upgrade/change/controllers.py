@@ -8,6 +8,7 @@ from gpurepro.causes.amounts import amounts, pod_requests
 from gpurepro.causes.selectors import barring_taints, labels_of, matches, required_terms, spelled_terms, tolerates
 from gpurepro.install.controller import Controller
 from gpurepro.model.fields import items, mapping, number, word
+from gpurepro.model.images import Image
 from gpurepro.objects import Obj
 from gpurepro.upgrade.findings import Finding, Listed
 from gpurepro.upgrade.names import label
@@ -63,5 +64,4 @@ def _has_a_node(pod: Obj, nodes: Sequence[Obj]) -> bool:
 
 
 def _repository(container: Obj) -> str:
-    image = word(container, "image").partition("@")[0]
-    return image.rpartition(":")[0] if ":" in image.rpartition("/")[2] else image
+    return Image.named(word(container, "image")).repository

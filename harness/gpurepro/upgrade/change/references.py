@@ -61,9 +61,20 @@ def unmet_references(change: Change, hooks: Sequence[UpgradeHooks]) -> Iterator[
             elif replaced:
                 reason = f"it names {each} in place of {replaced[0]}, and nothing defines it{_nearest(each, defined)}"
                 yield Unmet(key, Listed.STUCK, reason)
-            elif key in named_before and known_kinds().is_workload(obj):
-                reason = f"it now names {each}, which the manifests do not define{_nearest(each, defined)}"
-                yield Unmet(key, Listed.UNTESTED, reason, stops_pods=each.target.kind not in _NOT_MISSED_HERE)
+            elif known_kinds().is_workload(obj):
+                yield from _newly_named(key, each, defined, is_new=key not in named_before)
+
+
+def _newly_named(workload: Key, reference: _Reference, defined: set[_Reference], *, is_new: bool) -> Iterator[Unmet]:
+    kind, nearest = reference.target.kind, _nearest(reference, defined)
+    reason = f"it {'' if is_new else 'now '}names {reference}, which the manifests do not define{nearest}"
+    # One with no keys at all is filled in by a controller.
+    if reference.entry and any(each.entry and each.target == reference.target for each in defined):
+        yield Unmet(workload, Listed.STUCK, reason, stops_pods=False)
+    elif not is_new:
+        yield Unmet(workload, Listed.UNTESTED, reason, stops_pods=kind not in _NOT_MISSED_HERE)
+    elif kind == kinds.CONFIG_MAP.kind or nearest:  # all else gets a stand-in, as FROM's own workloads do
+        yield Unmet(workload, Listed.UNTESTED, reason, stops_pods=False)
 
 
 def _nearest(reference: _Reference, defined: set[_Reference]) -> str:

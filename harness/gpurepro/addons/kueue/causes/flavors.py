@@ -9,17 +9,9 @@ from gpurepro.addons.kueue.causes.settings import settings
 from gpurepro.addons.kueue.causes.workloads import Demand, FlavorResource, demands
 from gpurepro.addons.kueue.component import FLAVOR, TOPOLOGY
 from gpurepro.causes.amounts import ONE, PODS, devices_first
-from gpurepro.causes.selectors import (
-    Requirement,
-    Taint,
-    barring_taints,
-    matches,
-    required_terms,
-    strings,
-    tolerates,
-)
+from gpurepro.causes.selectors import Requirement, Taint, barring_taints, matches, required_terms, tolerates
 from gpurepro.causes.snapshot import Snapshot
-from gpurepro.model.fields import items, mapping, word
+from gpurepro.model.fields import items, mapping, strings, word
 from gpurepro.objects import Obj, name_of
 
 

@@ -10,13 +10,13 @@ from gpurepro.addons.kueue.component import ADMISSION_CHECK, CLUSTER_QUEUE, FLAV
 from gpurepro.causes.edits import patch, set_field
 from gpurepro.causes.family import Family
 from gpurepro.causes.records import Create, Explanation, Fix, Patch, Subject
-from gpurepro.causes.selectors import HOSTNAME, NAMESPACE_NAME, label_selector, labels_of, spelled_terms, strings
+from gpurepro.causes.selectors import HOSTNAME, NAMESPACE_NAME, label_selector, labels_of, spelled_terms
 from gpurepro.causes.snapshot import is_from_a_cluster
 from gpurepro.causes.statements import said_in, weighed
 from gpurepro.causes.wording import absent, listed, listing, nearest
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import Kind
-from gpurepro.model.fields import items, word
+from gpurepro.model.fields import items, strings, word
 from gpurepro.model.kinds import NAMESPACE
 from gpurepro.objects import Obj, condition, dig, is_deleting, is_true, name_of
 

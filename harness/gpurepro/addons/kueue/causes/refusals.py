@@ -12,13 +12,13 @@ from gpurepro.causes.blockers import MOST_BLOCKERS, Holders, held_by, ranked
 from gpurepro.causes.edits import capping, delete, edit_template, patch, selecting, set_field, tolerating, whole
 from gpurepro.causes.family import Family, families
 from gpurepro.causes.records import Explanation, Fix, Subject
-from gpurepro.causes.selectors import labels_of, strings
+from gpurepro.causes.selectors import labels_of
 from gpurepro.causes.snapshot import Snapshot
 from gpurepro.causes.stages.rollout import surge_held
 from gpurepro.causes.wording import listed, listing
 from gpurepro.causes.words import Cause, Confidence
 from gpurepro.model import Path
-from gpurepro.model.fields import items, word
+from gpurepro.model.fields import items, strings, word
 from gpurepro.objects import Obj, name_of
 
 ASK_QUEUES = listing(WORKLOAD, CLUSTER_QUEUE, FLAVOR)

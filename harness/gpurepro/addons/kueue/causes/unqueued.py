@@ -10,14 +10,14 @@ from gpurepro.addons.kueue.component import ADDON, GROUP, LOCAL_QUEUE, WORKLOAD,
 from gpurepro.causes.edits import patch
 from gpurepro.causes.family import Family
 from gpurepro.causes.records import Explanation, Fix, Subject
-from gpurepro.causes.selectors import label_selector, labels_of, matches, spelled_terms, strings
+from gpurepro.causes.selectors import label_selector, labels_of, matches, spelled_terms
 from gpurepro.causes.snapshot import Snapshot, is_from_a_cluster
 from gpurepro.causes.stages.controllers import component_down
 from gpurepro.causes.stages.references import missing
 from gpurepro.causes.statements import complaints, weighed
 from gpurepro.causes.wording import counted, listed, listing, nearest
 from gpurepro.causes.words import Cause, Confidence
-from gpurepro.model.fields import items, mapping, number, word
+from gpurepro.model.fields import items, mapping, number, strings, word
 from gpurepro.model.kinds import NAMESPACE, POD, PRIORITY_CLASS
 from gpurepro.objects import Obj, dig, name_of, namespace_of
 

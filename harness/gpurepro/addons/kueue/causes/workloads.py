@@ -8,9 +8,9 @@ from gpurepro.addons.kueue.causes.settings import settings
 from gpurepro.addons.kueue.component import GROUP, LOCAL_QUEUE, WORKLOAD
 from gpurepro.causes.amounts import ONE, Amounts, amounts, pod_requests, times
 from gpurepro.causes.family import Family, created
-from gpurepro.causes.selectors import labels_of, strings
+from gpurepro.causes.selectors import labels_of
 from gpurepro.causes.snapshot import Snapshot
-from gpurepro.model.fields import items, mapping, number, word
+from gpurepro.model.fields import items, mapping, number, strings, word
 from gpurepro.objects import Obj, condition, dig, is_true, name_of, namespace_of
 
 QUEUE_LABEL = f"{GROUP}/queue-name"

@@ -15,6 +15,8 @@ from gpurepro.addons.kueue.signs.objects import (
     workloads,
     workloads_by_owner,
 )
+from gpurepro.causes.nodes.taints import TaintIndex
+from gpurepro.causes.selectors import barring_taints
 from gpurepro.dump import Event, Excerpt, Found
 from gpurepro.model.fields import items, mapping, requests, word
 from gpurepro.objects import dig, uid_of
@@ -22,7 +24,6 @@ from gpurepro.signs.case import Case
 from gpurepro.signs.error_messages import UNSCHEDULED_POD, ErrorMessage, error_messages
 from gpurepro.signs.fields import annotations, cite, cite_event, cite_row, labels, owner
 from gpurepro.signs.model import Basis, Hit, sign
-from gpurepro.signs.taints import TaintSets
 
 _SOLD_OUT = r"GCE out of resources|ZONE_RESOURCE_POOL_EXHAUSTED|InsufficientInstanceCapacity"
 _REFUSED = rf"Insufficient (?:[\w.-]{{1,100}}/[\w.-]{{1,63}}|cpu|memory)|had (?:untolerated )?taint|{_SOLD_OUT}"
@@ -115,7 +116,7 @@ def _is_kept_off(case: Case, refusal: ErrorMessage) -> bool:
     tolerations = items(spec, "tolerations")
     by_resource = case.once(_gpu_node_taints)
     if by_resource and (pools := [by_resource[name] for name in requests(spec) if name in by_resource]):
-        return not any(each.any_tolerated(tolerations) for each in pools)
+        return not any(each.tolerated(tolerations) for each in pools)
     if re.search(_GPU_TAINT, refusal.text):
         return True
     if "taint(s)" not in refusal.text or any(re.search(GPU, word(each, "key")) for each in tolerations):
@@ -124,16 +125,13 @@ def _is_kept_off(case: Case, refusal: ErrorMessage) -> bool:
     return tainted or (not re.search(_NO_GPU, refusal.text) and case.mentions(GPU))
 
 
-def _gpu_node_taints(case: Case) -> dict[str, TaintSets]:
+def _gpu_node_taints(case: Case) -> dict[str, TaintIndex]:
     """For each GPU resource, the lasting taints on the nodes that offer it."""
     pools = defaultdict(list)
     for node in case.dump.of_kind("Node"):
-        taints = [
-            taint
-            for taint in items(node.obj, "spec", "taints")
-            if word(taint, "effect") != "PreferNoSchedule" and not word(taint, "key").startswith("node.kubernetes.io/")
-        ]
+        barring = barring_taints(items(node.obj, "spec", "taints"))
+        taints = [each for each in barring if not each.key.startswith("node.kubernetes.io/")]
         for name, amount in mapping(node.obj, "status", "allocatable").items():
             if re.search(GPU, str(name)) and str(amount) != "0":
                 pools[name].append(taints)
-    return {name: TaintSets(sets) for name, sets in pools.items()}
+    return {name: TaintIndex(sets) for name, sets in pools.items()}
