@@ -12,7 +12,7 @@ from gpurepro.errors import BadInput
 from gpurepro.experiment import Toolkit, plan, shape
 from gpurepro.experiment.operations import KUBERNETES_HOOKS
 from gpurepro.experiment.planning import narrowed, walk
-from gpurepro.experiment.shrinking import fewest, fewest_steps, needed_by
+from gpurepro.experiment.shrinking import fewest, fewest_steps, likeliest_steps, needed_by
 from gpurepro.model import Component, Graph, Kind, KnownKinds, PodSet, State, WorkloadType
 from gpurepro.model.builders import deployment, job, pod_template
 from gpurepro.model.copies import copy_of
@@ -189,6 +189,20 @@ def test_a_step_is_shrunk_away_together_with_its_undoing():
     steps = [Step(name, "Job a/b") for name in ("relabel", "suspend", "delete-pod", "resume", "unlabel")]
     left = fewest_steps(steps, TOOLKIT, lambda taken: steps[3] in taken, tries=8)
     assert [each.operation for each in left] == ["suspend", "resume"]
+
+
+@pytest.mark.parametrize(
+    ("taken", "likeliest"),
+    [
+        ([], []),
+        (["suspend a/b", "relabel a/b", "resume a/b"], ["suspend a/b", "resume a/b"]),
+        (["relabel a/b", "lose-node a/neighbour"], ["lose-node a/b"]),
+        (["delete-pod a/b", "submit-copy a/neighbour"], ["submit-copy a/neighbour"]),
+    ],
+)
+def test_the_last_step_is_tried_alone_and_needs_no_chance_neighbour(taken, likeliest):
+    steps = [Step(operation, f"Job {name}") for operation, name in map(str.split, taken)]
+    assert [*map(str, likeliest_steps(steps, "Job a/b", TOOLKIT))] == likeliest
 
 
 def test_a_workload_needs_only_what_it_names():

@@ -12,7 +12,7 @@ from gpurepro.experiment import Difference, History, Toolkit, Violation
 from gpurepro.experiment.comparing import differences_at
 from gpurepro.experiment.history import Round, TroubleKind
 from gpurepro.experiment.rules import violations_at
-from gpurepro.experiment.shrinking import fewest, fewest_steps, needed_by
+from gpurepro.experiment.shrinking import fewest, fewest_steps, likeliest_steps, needed_by
 from gpurepro.model import Key
 from gpurepro.model.operations import Step
 from gpurepro.objects import Obj
@@ -64,6 +64,7 @@ class Earner:
         self._toolkit = Toolkit.of(*(each.stack for each in sides.values()))
         self._objects = [*{Key.of(obj): obj for each in sides.values() for obj in each.manifests.objects}.values()]
         self._numbers = itertools.count(1)
+        self._shrunk: dict[tuple[str, object], Case] = {}
 
     def finding(self, side: str, suspect: Violation, keys: frozenset[Key]) -> Iterator[tuple[Case, Trial]]:
         """Nothing if it does not come again. Otherwise once when it has, and again when it is smaller."""
@@ -78,9 +79,15 @@ class Earner:
                 _check_seen_in_time(tried)
             return tried if shows(tried.last) else None
 
-        if case := _first(trial, self._guesses(suspect.object, suspect.steps, keys)):
-            for each in self._shrinking(case, suspect.object, lambda smaller: bool(trial(smaller))):
+        fault = suspect.occasion
+        on_the_other_stack = [case for (where, what), case in self._shrunk.items() if where != side and what == fault]
+        likeliest = self._guesses(suspect.object, likeliest_steps(suspect.steps, suspect.object, self._toolkit), keys)
+        guesses = [*on_the_other_stack, likeliest[0], *self._guesses(suspect.object, suspect.steps, keys)]
+        if case := _first(trial, list(dict.fromkeys(guesses))):
+            smaller = self._shrinking(case, suspect.object, lambda each: bool(trial(each)))
+            for each in [case] if case in on_the_other_stack else smaller:
                 if tried := trial(each):
+                    self._shrunk[side, fault] = each
                     yield each, tried
 
     def difference(self, suspect: Difference, keys: frozenset[Key]) -> Iterator[tuple[Case, tuple[Trial, Trial]]]:

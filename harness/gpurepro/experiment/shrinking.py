@@ -35,7 +35,28 @@ def fewest(items: Sequence[Item], still_comes: Callable[[list[Item]], bool], tri
 def fewest_steps(
     steps: Sequence[Step], toolkit: Toolkit, still_comes: Callable[[tuple[Step, ...]], bool], tries: int
 ) -> tuple[Step, ...]:
-    """A step and the one that undoes it stay or go together. With no step at all it would have shown at the start."""
+    """With no step at all it would have shown at the start."""
+
+    def taken(chosen: list[list[int]]) -> tuple[Step, ...]:
+        return only_steps(steps, sorted(index for unit in chosen for index in unit))
+
+    return taken(fewest(_units(steps, toolkit), lambda chosen: bool(chosen) and still_comes(taken(chosen)), tries))
+
+
+def likeliest_steps(steps: Sequence[Step], subject: str, toolkit: Toolkit) -> tuple[Step, ...]:
+    """The last one alone, with what it undoes.
+
+    If that ended another workload's pods it is done to `subject`, since the two share a node only by chance.
+    """
+    last = only_steps(steps, max(_units(steps, toolkit), key=max, default=[]))
+    operation = toolkit.operations.get(last[0].operation) if last else None
+    if operation and operation.ends_pods and last[0].target != subject:
+        return tuple(Step(each.operation, subject) for each in last)
+    return last
+
+
+def _units(steps: Sequence[Step], toolkit: Toolkit) -> list[list[int]]:
+    """By index. A step and the one that undoes it stay or go together."""
     units: list[list[int]] = []
     for index, step in enumerate(steps):
         opened = (unit for unit in reversed(units) if len(unit) == 1 and _undoes(step, steps[unit[0]], toolkit))
@@ -43,11 +64,7 @@ def fewest_steps(
             unit.append(index)
         else:
             units.append([index])
-
-    def taken(chosen: list[list[int]]) -> tuple[Step, ...]:
-        return only_steps(steps, sorted(index for unit in chosen for index in unit))
-
-    return taken(fewest(units, lambda chosen: bool(chosen) and still_comes(taken(chosen)), tries))
+    return units
 
 
 def needed_by(workloads: Sequence[Obj], steps: Sequence[Step], objects: Sequence[Obj], toolkit: Toolkit) -> list[Obj]:
