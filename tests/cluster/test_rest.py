@@ -190,17 +190,17 @@ scheduler_pending_pods{queue="unschedulable"} 4
     assert busy_queues(metrics) == ["active", "waits", "works"]
 
 
-def test_a_queue_that_was_shut_down_with_an_item_in_it_is_not_busy():
-    cluster = SimulatedCluster(kueue="0.19.1")
+@pytest.mark.parametrize(("addon", "version"), [("kueue", "0.19.1"), ("jobset", "0.13.0")])
+def test_a_queue_that_was_shut_down_with_an_item_in_it_is_not_busy(addon, version):
+    cluster = SimulatedCluster(**{addon: version})
     metrics = 'workqueue_depth{name="cert-rotator-bootstrap"} 1\nworkqueue_depth{name="workload"} 1\n'
     cluster.backend.control_plane_metrics, cluster.backend.pod_metrics = lambda _: {}, lambda *_: metrics
-    controller = deployment("kueue-controller-manager", image="registry.k8s.io/kueue/kueue:v0.19.1")
+    controller = deployment(f"{addon}-controller-manager", image=f"registry.k8s.io/{addon}/{addon}:v{version}")
     controller["spec"]["template"]["spec"]["containers"][0]["name"] = "manager"
     cluster.api.store(controller)
-    cluster.api.store(
-        pod("kueue-controller-manager-1", app=name_of(controller)) | {"status": READY | {"phase": "Running"}}
-    )
-    assert backlog(cluster, cluster.addons) == Backlog(["kueue's queue workload"], unread=["the control plane"])
+    running = {"status": READY | {"phase": "Running"}}
+    cluster.api.store(pod(f"{name_of(controller)}-1", app=name_of(controller)) | running)
+    assert backlog(cluster, cluster.addons) == Backlog([f"{addon}'s queue workload"], unread=["the control plane"])
 
 
 def test_a_queue_of_a_controller_that_never_started_is_not_busy():

@@ -26,7 +26,6 @@ from gpurepro.text import read_text
 class Kueue(Controller):
     kubernetes: ClassVar = {">=0": ">=1.29"}
     guards_workloads = True
-    stopped_queues = frozenset({"cert-rotator-bootstrap"})
     project = Project(
         github="kubernetes-sigs/kueue",
         module="sigs.k8s.io/kueue",
