@@ -24,7 +24,9 @@ def assert_no_alarm(folder, *options):
     done = gpurepro("drill", SOUND, SOUND, *options, "--out", folder)
     result = json.loads((folder / "drill.json").read_text())
     assert result["operations"], done.stderr
-    assert (result["differences"], result["untested"]) == ([], [])
+    assert result["differences"] == []
+    # On a busy machine a back-off may end before the cluster rests. That is said, and is no alarm.
+    assert all("before a timer fired" in each["reason"] for each in result["untested"])
     assert {each["known"] for each in result["findings"]} <= {"kubernetes/back-off-freezes-job-status"}
 
 

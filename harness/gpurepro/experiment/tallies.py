@@ -25,7 +25,7 @@ def job_needs(job: Obj) -> tuple[int, int]:
     parallelism, succeeded = number(job, "spec", "parallelism", default=1), number(job, "status", "succeeded")
     if dig(job, "spec", "completions") is None:  # after its first success, such a Job replaces no pod
         return 0 if succeeded else parallelism, max(0, parallelism - succeeded)
-    left = number(job, "spec", "completions") - succeeded - _indexes_in(word(job, "status", "failedIndexes"))
+    left = number(job, "spec", "completions") - succeeded - len(_indexes_in(job, "failedIndexes"))
     return max(0, min(parallelism, left)), max(0, min(parallelism, left))
 
 
@@ -56,8 +56,7 @@ def _job_progress(job: Obj, pods: list[Obj], active: int) -> Iterator[Tally]:
     completions, has_ended = spec.get("completions"), any(is_true(job, each) for each in _ENDING)
     succeeded = [pod for pod in pods if _phase(pod) == "Succeeded" and not is_deleting(pod)]
     if spec.get("completionMode") == "Indexed":
-        indexes = {number(pod, "metadata", "annotations", _INDEX) for pod in succeeded}
-        done = sum(index < completions for index in indexes) if isinstance(completions, int) else 0
+        done = sum(index < completions for index in set(map(_index, succeeded))) if isinstance(completions, int) else 0
     else:
         done = len(succeeded)
     yield Tally(
@@ -65,6 +64,7 @@ def _job_progress(job: Obj, pods: list[Obj], active: int) -> Iterator[Tally]:
     )
     if "podFailurePolicy" not in spec:
         failed = sum(_phase(pod) == "Failed" and not is_deleting(pod) for pod in pods)
+        failed -= len(_awaiting_a_retry(job, pods)) if "backoffLimitPerIndex" in spec and not has_ended else 0
         yield Tally(
             key, "failed", number(job, "status", "failed"), failed, None, f"it has {count(failed, 'failed pod')}"
         )
@@ -80,6 +80,18 @@ def _job_progress(job: Obj, pods: list[Obj], active: int) -> Iterator[Tally]:
         yield Tally(key, "Suspended", says, suspend, suspend, f"its spec is {'' if suspend else 'not '}suspended")
 
 
+def _awaiting_a_retry(job: Obj, pods: list[Obj]) -> set[int]:
+    """Such an index's last pod carries its count of failures, so the Job counts it only once it has been replaced."""
+    there = [pod for pod in pods if not is_deleting(pod)]
+    failed = {_index(pod) for pod in there if _phase(pod) == "Failed"}
+    going_on = {_index(pod) for pod in there if _phase(pod) != "Failed"}
+    return failed - going_on - _indexes_in(job, "failedIndexes") - _indexes_in(job, "completedIndexes")
+
+
+def _index(pod: Obj) -> int:
+    return number(pod, "metadata", "annotations", _INDEX)
+
+
 def _count(obj: Obj, field: str, counted: int, noun: str) -> Tally:
     return Tally.exact(obj, field, number(obj, "status", field), counted, noun)
 
@@ -88,7 +100,7 @@ def _phase(pod: Obj) -> str:
     return word(pod, "status", "phase")
 
 
-def _indexes_in(ranges: str) -> int:
-    """Such as `1,3-5`."""
-    bounds = [part.split("-") for part in ranges.split(",") if part]
-    return sum(int(each[-1]) - int(each[0]) + 1 for each in bounds)
+def _indexes_in(job: Obj, field: str) -> set[int]:
+    """Its status has them as `1,3-5`."""
+    bounds = [part.split("-") for part in word(job, "status", field).split(",") if part]
+    return {index for each in bounds for index in range(int(each[0]), int(each[-1]) + 1)}
