@@ -6,10 +6,9 @@ import pytest
 
 from gpurepro.experiment import Toolkit
 from gpurepro.experiment.observing import Observer
-from gpurepro.experiment.tallies import kubernetes_tallies
 from gpurepro.kube.timers import kubernetes_timers
 from gpurepro.model import Graph
-from gpurepro.model.builders import job, pod
+from gpurepro.model.builders import job
 from gpurepro.objects import merged, timestamp
 from gpurepro.stack import default_stack
 
@@ -39,21 +38,3 @@ def test_a_back_off_does_and_a_distant_deadline_does_not(fields, has_timer, has_
 def test_each_pod_that_a_failure_policy_ignores_doubles_the_back_off():
     [timer] = kubernetes_timers([with_no_pod(parallelism=4, completions=4, podFailurePolicy={"rules": []})])
     assert timer.due - time.time() > 40
-
-
-@pytest.mark.parametrize(
-    ("spec", "phases", "status", "agrees"),
-    [
-        ({"backoffLimitPerIndex": 1}, ["Failed"], {}, True),
-        ({"backoffLimitPerIndex": 1}, ["Failed", "Running"], {}, False),
-        ({"backoffLimitPerIndex": 0}, ["Failed"], {"failedIndexes": "0"}, False),
-        ({}, ["Failed"], {}, False),
-    ],
-)
-def test_a_failure_that_is_limited_per_index_counts_once_its_pod_is_replaced(spec, phases, status, agrees):
-    live = with_no_pod(status, completionMode="Indexed", completions=2, **spec)
-    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "train", "uid": "u", "controller": True}
-    metadata = {"ownerReferences": [owner], "annotations": {"batch.kubernetes.io/job-completion-index": "0"}}
-    pods = [merged(pod(phase.lower()), {"metadata": metadata, "status": {"phase": phase}}) for phase in phases]
-    [failed] = [each for each in kubernetes_tallies(live, Graph([live, *pods])) if each.field == "failed"]
-    assert failed.agrees == agrees

@@ -49,6 +49,8 @@ class WorkloadView:
     has_deadline: bool = False
     """One that has passed, or is about to."""
     has_done_its_work: bool = False
+    is_at_namespace_quota: bool = False
+    """A ResourceQuota would refuse its next pod."""
     needs: int = 0
     """The pods that it should have now."""
     may_need: int = 0

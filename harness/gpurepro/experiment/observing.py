@@ -1,5 +1,6 @@
 """From a cluster's objects to a snapshot."""
 
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 from gpurepro.causes.amounts import is_device, pod_requests
 from gpurepro.causes.nodes.fleet import Fleet
+from gpurepro.causes.stages.namespace_quotas import is_too_full
 from gpurepro.cluster.rest import HORIZON_SECONDS
 from gpurepro.experiment.fitting import pod_fit
 from gpurepro.experiment.history import LIVE, PodState, PodView, Snapshot, WorkloadView
@@ -19,9 +21,9 @@ from gpurepro.kube.timers import Timer, seconds_of
 from gpurepro.model import Graph, Key
 from gpurepro.model.copies import COPY_OF
 from gpurepro.model.fields import items, mapping, number, word
-from gpurepro.model.kinds import NODE, POD
-from gpurepro.model.operations import Entry, Fit
-from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, name_of, uid_of
+from gpurepro.model.kinds import NODE, POD, RESOURCE_QUOTA
+from gpurepro.model.operations import Entry, Fit, Subject
+from gpurepro.objects import Obj, describe, dig, is_deleting, is_true, name_of, namespace_of, uid_of
 
 # They count writes, and not pods.
 _BOOKKEEPING = ("observedGeneration", "collisionCount")
@@ -87,6 +89,7 @@ class _Surroundings:
         for timer in timers:
             if timer.delays or timer.due - time.time() < HORIZON_SECONDS:
                 self._timers[timer.about].append(timer.what)
+        self._ending = {each.about for each in timers if not each.delays and _is_near(each.due)}
 
     def view(self, blank: WorkloadView, family: list[Obj]) -> WorkloadView:
         root, graph, kinds = family[0], self._graph, self._toolkit.kinds
@@ -108,10 +111,16 @@ class _Surroundings:
             is_deleting=is_deleting(root),
             is_suspended=subject.type.is_suspended(root),
             is_bare_pod=root["kind"] == POD.kind,
-            has_deadline=any(_nears_its_deadline(each, root) for each in (root, *makers, *pods[:1])),
+            has_deadline=not self._ending.isdisjoint(map(uid_of, family))
+            or any(_nears_its_deadline(each, root) for each in (root, *makers, *pods[:1])),
+            is_at_namespace_quota=self._is_at_namespace_quota(subject, live),
             has_done_its_work=is_done,
             needs=0 if state.has_ended else needs,
-            may_need=0 if state.has_ended else job_needs(root)[1] if is_job(root) else whole,
+            may_need=0
+            if state.has_ended
+            else job_needs(root)[1]
+            if is_job(root)
+            else _with_surge(whole, subject, live),
             pod_priority=max((number(pod, "spec", "priority") for pod in pods), default=0),
             pods=tuple(map(self._pod, sorted(pods, key=name_of))),
             devices={name: amount for name, amount in devices.items() if is_device(name)},
@@ -124,6 +133,14 @@ class _Surroundings:
             entries=tuple(self._share_of(obj, bool(live)) for obj in family if uid_of(obj) in self._entries),
             timers=tuple(what for obj in family for what in self._timers[uid_of(obj)]),
         )
+
+    def _is_at_namespace_quota(self, subject: Subject, live: list[Obj]) -> bool:
+        """A pod has the defaults that its template lacks."""
+        specs = [*(each.spec for each in subject.pod_sets), *(mapping(pod, "spec") for pod in live[:1])]
+        quotas = (
+            each for each in self._graph.of_kind(RESOURCE_QUOTA) if namespace_of(each) == namespace_of(subject.workload)
+        )
+        return any(is_too_full(quota, spec) for quota in quotas for spec in specs)
 
     def with_leftovers(self, view: WorkloadView, members: list[Obj], family: list[Obj]) -> WorkloadView:
         own = set(map(uid_of, family))
@@ -180,10 +197,20 @@ def _counts(status: Any, prefix: str = "") -> Iterator[tuple[str, int]]:
 def _nears_its_deadline(obj: Obj, root: Obj) -> bool:
     sections = [mapping(obj, "spec"), *(each for each in mapping(obj, "spec").values() if isinstance(each, dict))]
     return any(
-        seconds_of(root["metadata"]["creationTimestamp"]) + seconds - time.time() < _LONGEST_ROUND_SECONDS
+        _is_near(seconds_of(root["metadata"]["creationTimestamp"]) + seconds)
         for section in sections
         if (seconds := number(section, "activeDeadlineSeconds"))
     )
+
+
+def _is_near(due: float) -> bool:
+    return due - time.time() < _LONGEST_ROUND_SECONDS
+
+
+def _with_surge(whole: int, subject: Subject, live: list[Obj]) -> int:
+    """A rollout's extra group may have only its first pod so far."""
+    size = max((each.group_size for each in subject.pod_sets), default=1)
+    return math.ceil(len(live) / size) * size if size > 1 and len(live) > whole else whole
 
 
 def _short(obj: Obj) -> str:

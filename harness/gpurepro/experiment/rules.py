@@ -121,8 +121,12 @@ def _recovers(case: _Case) -> Iterator[_Broken]:
             continue
         if view.state.has_ended:
             outranked = any(each.pod_priority > was.pod_priority for each in case.newcomers.values())
-            if not (was.state.has_ended or key in may_end or view.has_deadline or outranked):
+            # A queue that holds its pods, and not itself, evicts by deleting them.
+            is_evicted = was.entries and not was.queue and (key in case.touched() or case.may_be_preempted(key, was))
+            if not (was.state.has_ended or key in may_end or view.has_deadline or outranked or is_evicted):
                 yield _Broken(key, "ended", f"it has {view.state}, though none of its pods was made to end")
+        elif was.has_deadline and view.is_suspended and view.entries:
+            continue  # its time in the queue is up
         elif view.count(PodState.READY) < min(ran, view.needs) and not _waits_for_room(key, view, case):
             yield _Broken(key, "pods", pods_in_words(view) + ", and it is suspended" * view.is_suspended)
 
@@ -130,6 +134,8 @@ def _recovers(case: _Case) -> Iterator[_Broken]:
 def _waits_for_room(key: str, view: WorkloadView, case: _Case) -> bool:
     fits = {each.fit for each in view.waiting_entries}
     if fits and (Fit.NO_ROOM in fits or (Fit.UNKNOWN in fits and case.newcomers.keys() - {key})):
+        return True
+    if view.is_at_namespace_quota and case.newcomers.keys() - {key}:
         return True
     return any(pod.state is PodState.PENDING and pod.fit in (Fit.NO_ROOM, Fit.UNKNOWN) for pod in view.pods)
 
@@ -249,7 +255,9 @@ def _controllers_live(case: _Case) -> Iterator[_Broken]:
     trouble = case.moment.trouble
     if trouble and trouble.kind is not TroubleKind.NO_ANSWER:
         yield _Broken(trouble.object, trouble.kind, trouble.text)
-    for error in case.moment.errors if case.moment.is_restored else ():
+    # To try again and again is how a controller waits for a ResourceQuota.
+    waiting = {view.copy_of or key for key, view in case.now.workloads.items() if view.is_at_namespace_quota}
+    for error in (each for each in case.moment.errors if case.moment.is_restored and each.workload not in waiting):
         yield _Broken(error.workload or error.component, "error", f"{error.component} keeps logging: {error.line}")
 
 

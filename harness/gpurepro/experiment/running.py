@@ -34,7 +34,7 @@ from gpurepro.kube.api import ApiError
 from gpurepro.kube.timers import Timer
 from gpurepro.model import Graph
 from gpurepro.model.fields import mapping
-from gpurepro.model.kinds import LIMIT_RANGE, NAMESPACE
+from gpurepro.model.kinds import LIMIT_RANGE, NAMESPACE, RESOURCE_QUOTA
 from gpurepro.model.operations import Exercise, Step
 from gpurepro.objects import Obj, is_deleting
 from gpurepro.replay.deploying import Deployed, apply_all, deploy
@@ -197,7 +197,7 @@ class Experiment:
         return rested
 
     def _see(self, objects: Sequence[Obj], timers: Sequence[Timer] = ()) -> None:
-        uncounted = [obj for kind in (NAMESPACE, LIMIT_RANGE) for obj in self._cluster.api.cached(kind)]
+        uncounted = [obj for kind in (NAMESPACE, LIMIT_RANGE, RESOURCE_QUOTA) for obj in self._cluster.api.cached(kind)]
         self._graph = Graph([*objects, *uncounted])
         self._snapshot = self._observer.snapshot(self._graph, timers)
 

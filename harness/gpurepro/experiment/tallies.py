@@ -47,7 +47,13 @@ def kubernetes_tallies(obj: Obj, graph: Graph) -> Iterator[Tally]:
         if not dig(obj, "spec", "minReadySeconds"):
             yield _count(obj, "availableReplicas", ready, "ready pod")
     elif group_kind_of(obj) == DAEMON_SET.group_kind:
-        yield _count(obj, "numberReady", ready, "ready pod")
+        # It counts nodes, and a surge puts two pods on one.
+        with_ready, with_unready = (
+            {word(pod, "spec", "nodeName") for pod in active if is_true(pod, "Ready") is is_ready}
+            for is_ready in (True, False)
+        )
+        says, counted = number(obj, "status", "numberReady"), f"it has a ready pod on {count(len(with_ready), 'node')}"
+        yield Tally(str(Key.of(obj)), "numberReady", says, len(with_ready - with_unready), len(with_ready), counted)
 
 
 def _job_progress(job: Obj, pods: list[Obj], active: int) -> Iterator[Tally]:
@@ -56,6 +62,7 @@ def _job_progress(job: Obj, pods: list[Obj], active: int) -> Iterator[Tally]:
     completions, has_ended = spec.get("completions"), any(is_true(job, each) for each in _ENDING)
     succeeded = [pod for pod in pods if _phase(pod) == "Succeeded" and not is_deleting(pod)]
     if spec.get("completionMode") == "Indexed":
+        succeeded = [] if has_ended else succeeded  # its range of indexes can still be changed, to no effect
         done = sum(index < completions for index in set(map(_index, succeeded))) if isinstance(completions, int) else 0
     else:
         done = len(succeeded)

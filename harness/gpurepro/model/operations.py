@@ -227,9 +227,9 @@ class Queue:
     """Each flavor and resource in which they do."""
 
     def is_overdrawn_by(self, entry: Entry) -> bool:
-        """An entry that does not tell its usage may be to blame for any."""
+        """Where the resources are not told, or a group shares them, any entry may be to blame."""
         is_to_blame = any(resource in entry.usage.get(flavor, ()) for flavor, resource in self.overdrawn)
-        return bool(self.excess) and (is_to_blame or not (entry.usage and self.overdrawn))
+        return bool(self.excess) and (is_to_blame or entry.is_shared or not self.overdrawn)
 
 
 @dataclass(frozen=True, kw_only=True)

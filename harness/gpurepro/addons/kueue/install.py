@@ -14,11 +14,11 @@ from gpurepro.install.gates import feature_gates
 from gpurepro.install.layout import Layout
 from gpurepro.install.project import Project
 from gpurepro.kube.status import condition_state, is_running, restarts
-from gpurepro.kube.timers import Timer, seconds_of
+from gpurepro.kube.timers import Timer, deadline, seconds_of
 from gpurepro.kube.waiting import Observation, absent, seen
 from gpurepro.model.builders import pod_template
 from gpurepro.model.kinds import Kind
-from gpurepro.objects import Obj, describe, dig, is_true, name_of, namespace_of, uid_of
+from gpurepro.objects import Obj, condition, describe, dig, is_true, name_of, namespace_of, uid_of
 from gpurepro.stack import Stack
 from gpurepro.text import read_text
 
@@ -76,6 +76,9 @@ class Kueue(Controller):
         for workload in filter(_is_workload, objects):
             if due := dig(workload, "status", "requeueState", "requeueAt"):
                 yield Timer(f"{describe(workload)} is queued again", seconds_of(due), uid_of(workload), delays=True)
+            if is_true(workload, "Admitted") and not is_true(workload, "Finished"):
+                admitted = condition(workload, "Admitted").get("lastTransitionTime")
+                yield from deadline(workload, dig(workload, "spec", "maximumExecutionTimeSeconds"), admitted)
 
     def queued(self, objects: Sequence[Obj]) -> set[str]:
         active = [obj for obj in objects if _is_workload(obj) and dig(obj, "spec", "active", default=True)]

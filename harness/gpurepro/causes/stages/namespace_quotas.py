@@ -46,6 +46,13 @@ def exceeded(family: Family, holder: Obj, template_spec: Obj, count: int) -> Ite
             yield _short(family, holder, quota, spec, count, short)
 
 
+def is_too_full(quota: Obj, spec: Obj) -> bool:
+    """For one more such pod, as its status says."""
+    used, charge = amounts(quota, "status", "used"), _charge(spec)
+    hard = amounts(quota, "spec", "hard") if _applies(quota, spec) else {}
+    return any(charge[key] and used.get(key, 0) + charge[key] > limit for key, limit in hard.items())
+
+
 def is_foreseeable(quota: Obj) -> bool:
     """It counts only devices and pods. A webhook's sidecar can add CPU and memory that no template shows."""
     keys = map(str, mapping(quota, "spec", "hard"))

@@ -8,7 +8,7 @@ from gpurepro.model import Kind, Path, paths_in
 from gpurepro.model.copies import copy_of, with_values
 from gpurepro.model.fields import number, word
 from gpurepro.model.images import Image
-from gpurepro.model.kinds import JOB, PRIORITY_CLASS
+from gpurepro.model.kinds import JOB, POD, PRIORITY_CLASS
 from gpurepro.model.operations import (
     Apply,
     Create,
@@ -126,12 +126,14 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
         yield exercise(step("submit-copy", value=priority), step("delete-copy"))
     yield exercise(step("roll"))
     yield exercise(step("delete"), step("submit"), brief=bool(subject.queue), alone=True)
-    if workload["kind"] != "Pod":
+    if workload["kind"] != POD.kind:
         yield exercise(step("delete-orphaning"), step("delete-orphans"), step("submit"))
 
 
 def _priorities(subject: Subject) -> list[str]:
     own = {word(each.spec, "priorityClassName") for each in subject.pod_sets}
     by_value: dict[int, Obj] = {number(each, "value"): each for each in subject.graph.of_kind(PRIORITY_CLASS)}
-    can_be_set = any(each.path is not None for each in subject.pod_sets)
+    # A queued pod's copy may join its group, which has no place for a pod of another priority.
+    is_queued_pod = subject.workload["kind"] == POD.kind and subject.queue
+    can_be_set = not is_queued_pod and any(each.path is not None for each in subject.pod_sets)
     return [name_of(each) for each in by_value.values() if can_be_set and name_of(each) not in own]

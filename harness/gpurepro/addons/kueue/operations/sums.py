@@ -3,13 +3,13 @@
 from gpurepro.addons.kueue.causes.holding import obstacle
 from gpurepro.addons.kueue.causes.quota import ledger
 from gpurepro.addons.kueue.causes.workloads import cluster_queue_name, demands, holds_quota, is_queued
-from gpurepro.addons.kueue.component import GROUP, WORKLOAD
+from gpurepro.addons.kueue.component import CLUSTER_QUEUE, GROUP, WORKLOAD
 from gpurepro.addons.snapshots import snapshot_of
 from gpurepro.causes.amounts import named
 from gpurepro.causes.family import families
 from gpurepro.causes.words import Cause
 from gpurepro.model import Graph
-from gpurepro.model.fields import items, word
+from gpurepro.model.fields import items, mapping, word
 from gpurepro.model.operations import Fit
 from gpurepro.objects import Obj, condition, is_deleting, is_true, name_of
 
@@ -39,7 +39,18 @@ class Sums:
         account = self._ledger.queues.get(cluster_queue_name(snapshot, workload))
         has_rivals = not account or any(each.waiting for each in account.tree() if each is not account)
         claims_devices = any(items(each.spec, "resourceClaims") for each in asked)
-        return Fit.UNKNOWN if self._may_be_blocked or has_rivals or claims_devices else Fit.FITS
+        is_beyond_us = self._may_be_blocked or has_rivals or claims_devices or self._has_hidden_limits(workload)
+        return Fit.UNKNOWN if is_beyond_us else Fit.FITS
+
+    def _has_hidden_limits(self, workload: Obj) -> bool:
+        """An elastic Job that grows must stay in its flavor, and a queue may be ordered by its teams' past use."""
+        name = cluster_queue_name(self._snapshot, workload)
+        spec = mapping(self._snapshot.graph.find(CLUSTER_QUEUE, name), "spec")
+        grows = word(workload, "metadata", "annotations", f"{GROUP}/workload-slice-replacement-for")
+        if grows and any(len(items(group, "flavors")) > 1 for group in items(spec, "resourceGroups")):
+            return True
+        is_by_use = word(spec, "admissionScope", "admissionMode") == "UsageBasedAdmissionFairSharing"
+        return is_by_use and spec.get("queueingStrategy") == "StrictFIFO" and len(self._ledger.queues[name].waiting) > 1
 
     def excess(self, queue: Obj) -> dict[tuple[str, str], str]:
         return {
