@@ -128,6 +128,14 @@ def test_shards_merge_into_one_drill_with_each_fault_once(tmp_path):
     assert (tmp_path / "all" / "findings" / "1" / "scenario.py").read_text() == "# short\n"
 
 
+@pytest.mark.cluster
+def test_a_shard_with_no_item_is_no_error(tmp_path):
+    (stack := tmp_path / "stack.yaml").write_text("kubernetes: 1.34.3\n")
+    done = gpurepro("drill", stack, "--shard", "99/99", "--out", tmp_path / "out")
+    assert (done.returncode, drill_json(tmp_path / "out")["shard"]) == (0, [99, 99]), done.stderr
+    assert "only shard 99 of 99" in done.stdout
+
+
 def test_a_missing_shard_makes_a_merge_unknown(tmp_path):
     assert merge_folders([written(tmp_path / "1", shard=(1, 2))], tmp_path / "all").exit_code is Exit.NO_ANSWER
     assert drill_json(tmp_path / "all")["verdict"] == "unknown"

@@ -12,6 +12,7 @@ from gpurepro.experiment import Act, History, Outcome, Toolkit, plan, violations
 from gpurepro.experiment.history import Moment, PodState, PodView, RepeatedError, Round, Snapshot, WorkloadView
 from gpurepro.experiment.observing import Observer
 from gpurepro.experiment.tallies import kubernetes_tallies
+from gpurepro.kube.timers import kubernetes_timers
 from gpurepro.model import Graph, State
 from gpurepro.model.kinds import PRIORITY_CLASS
 from gpurepro.model.operations import Entry, Fit, Queue, Step
@@ -31,8 +32,8 @@ def view_of(root, *others, timers=()):
     return view
 
 
-def broken(before, after, **moment):
-    start, act = Moment(Snapshot(before)), Act(Step("any", MINE), Outcome.DONE, touched=(MINE,))
+def broken(before, after, *, evicts=False, **moment):
+    start, act = Moment(Snapshot(before)), Act(Step("any", MINE), Outcome.DONE, touched=(MINE,), evicts=evicts)
     history = History([Round([start]), Round([start, Moment(Snapshot(after), (act,), **moment)])])
     return {each.rule for each in violations(history)}
 
@@ -60,10 +61,12 @@ def test_a_failure_that_is_limited_per_index_counts_once_its_pod_is_replaced(spe
     assert ("failed" in wrong_fields(train, *(indexed(train, 0, each) for each in phases))) == is_wrong
 
 
-@pytest.mark.parametrize(("is_complete", "wrong"), [(True, []), (False, ["succeeded", "Complete"])])
-def test_an_indexed_job_that_has_ended_does_not_count_again(is_complete, wrong):
-    status = {"succeeded": 1, "conditions": [{"type": "Complete", "status": str(is_complete)}]}
-    train = job("train", ready=0, spec={"completionMode": "Indexed", "completions": 2}, status=status)
+@pytest.mark.parametrize(("edited_at", "wrong"), [("12:00:09", []), ("11:59:00", ["succeeded"])])
+def test_an_indexed_job_does_not_count_again_when_it_is_edited_after_its_end(edited_at, wrong):
+    end = {"type": "Complete", "status": "True", "lastTransitionTime": "2026-01-01T12:00:00Z"}
+    spec, status = {"completionMode": "Indexed", "completions": 2}, {"succeeded": 1, "conditions": [end]}
+    writes = [{"time": f"2026-01-01T{edited_at}Z"}, {"time": "2026-01-01T12:00:01Z", "subresource": "status"}]
+    train = merged(job("train", ready=0, spec=spec, status=status), {"metadata": {"managedFields": writes}})
     assert wrong_fields(train, indexed(train, 0, "Succeeded"), indexed(train, 1, "Succeeded")) == wrong
 
 
@@ -83,32 +86,56 @@ def test_a_full_resource_quota_is_seen(namespace, used, is_full):
     assert view_of(deployment("web", pod_spec()), quota).is_at_namespace_quota == is_full
 
 
-@pytest.mark.parametrize(("is_full", "rules"), [(True, set()), (False, {"controllers-live"})])
-def test_asking_a_full_resource_quota_again_is_waiting(is_full, rules):
-    after = {MINE: replace(RUNS, is_at_namespace_quota=is_full)}
+@pytest.mark.parametrize(
+    ("is_full", "needs", "rules"), [(True, 2, set()), (False, 2, {"controllers-live"}), (True, 1, {"controllers-live"})]
+)
+def test_asking_a_full_resource_quota_again_is_waiting(is_full, needs, rules):
+    after = {MINE: replace(RUNS, is_at_namespace_quota=is_full, needs=needs, may_need=needs)}
     assert broken({MINE: RUNS}, after, errors=(RepeatedError("a", "no", 9, MINE),)) == rules
 
 
-@pytest.mark.parametrize(("other", "rules"), [(RUNS, set()), (HAS_NO_POD, {"recovers"})])
-def test_a_resource_quota_excuses_only_if_another_has_taken_the_room(other, rules):
-    after = {MINE: replace(HAS_NO_POD, is_at_namespace_quota=True), OTHER: other}
-    assert broken({MINE: RUNS, OTHER: HAS_NO_POD}, after) == rules
+@pytest.mark.parametrize(
+    ("key", "other", "rules"),
+    [(OTHER, RUNS, set()), (OTHER, HAS_NO_POD, {"recovers"}), ("Job x/o", RUNS, {"recovers"})],
+)
+def test_a_resource_quota_excuses_only_if_a_neighbour_has_taken_the_room(key, other, rules):
+    after = {MINE: replace(HAS_NO_POD, is_at_namespace_quota=True), key: other}
+    assert broken({MINE: RUNS, key: HAS_NO_POD}, after) == rules
 
 
-@pytest.mark.parametrize(("queue", "rules"), [("", set()), ("q", {"recovers"})])
-def test_a_job_whose_pods_are_queued_one_by_one_may_fail_of_an_eviction(queue, rules):
+@pytest.mark.parametrize(
+    ("queue", "evicts", "rules"), [("", True, set()), ("q", True, {"recovers"}), ("", False, {"recovers"})]
+)
+def test_a_job_whose_pods_are_queued_one_by_one_may_fail_of_an_eviction(queue, evicts, rules):
     before = {MINE: replace(RUNS, entries=ADMITTED, queue=queue)}
-    assert broken(before, {MINE: replace(HAS_NO_POD, state=State.FAILED, needs=0)}) == rules
+    assert broken(before, {MINE: replace(HAS_NO_POD, state=State.FAILED, needs=0)}, evicts=evicts) == rules
 
 
-@pytest.mark.parametrize(("seconds", "rules"), [(300, set()), (86400, {"recovers"})])
-def test_a_queue_ends_work_whose_time_is_up(seconds, rules):
+@pytest.mark.parametrize(("limit", "used", "is_near"), [(300, 0, True), (86400, 0, False), (86400, 86390, True)])
+def test_a_queues_limit_on_running_time_is_a_deadline(limit, used, is_near):
     mine = job("mine")
-    place = workload(mine, admitted="01", spec={"maximumExecutionTimeSeconds": seconds})
+    place = workload(mine, admitted="01", spec={"maximumExecutionTimeSeconds": limit})
+    place["status"]["accumulatedPastExecutionTimeSeconds"] = used
     place["status"]["conditions"][1]["lastTransitionTime"] = timestamp()
-    has_deadline = view_of(mine, place, timers=[*INSTALLER.timers([place])]).has_deadline
-    ended = replace(HAS_NO_POD, is_suspended=True, entries=(Entry("w", "q", 1),))
-    assert broken({MINE: replace(RUNS, has_deadline=has_deadline)}, {MINE: ended}) == rules
+    assert view_of(mine, place, timers=[*INSTALLER.timers([place])]).has_deadline == is_near
+
+
+def test_a_time_to_live_is_no_deadline():
+    failed = {"conditions": [{"type": "Failed", "status": "True", "lastTransitionTime": timestamp()}]}
+    mine = job("mine", spec={"ttlSecondsAfterFinished": 300}, status=failed)
+    [timer] = kubernetes_timers([mine])
+    assert not view_of(mine, timers=[timer]).has_deadline
+
+
+@pytest.mark.parametrize(
+    ("reason", "rules"), [("DeactivatedDueToMaximumExecutionTimeExceeded", set()), ("Deactivated", {"recovers"})]
+)
+def test_a_queue_ends_work_whose_time_is_up(reason, rules):
+    mine = job("mine")
+    evicted = {"status": {"conditions": [{"type": "Evicted", "status": "True", "reason": reason}]}}
+    entries = view_of(mine, merged(workload(mine, spec={"active": False}), evicted)).entries
+    ended = replace(HAS_NO_POD, is_suspended=True, entries=entries)
+    assert broken({MINE: replace(RUNS, has_deadline=True)}, {MINE: ended}) == rules
 
 
 def test_work_that_uses_nothing_overdraws_no_quota():

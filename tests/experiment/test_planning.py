@@ -55,6 +55,17 @@ def test_a_rehearsal_resubmits_by_turns_only_what_shares_quota(cohort, queues, t
     assert (len(resubmitting), sum(len(each.steps) for each in resubmitting)) == (turns, 2 * queues)
 
 
+def test_a_rehearsal_rolls_what_serves_and_preempts_once_in_each_pool():
+    priorities = Kind("kueue.x-k8s.io/v1beta2", "WorkloadPriorityClass"), Kind("scheduling.k8s.io/v1", "PriorityClass")
+    classes = [kind.new(name, value=value) for kind in priorities for name, value in (("top", 10**6), ("least", -1))]
+    steps = [str(step) for each in plan(TOOLKIT, [*MANIFESTS, *classes], brief=True) for step in each.steps]
+    assert [each for each in steps if each.startswith("roll") or each.endswith((" top", " least"))] == [
+        "submit-copy serve/llama top",
+        "roll serve/llama",
+        "submit-copy-at batch/train top",
+    ]
+
+
 def test_like_workloads_add_no_step():
     more = [
         merged(TRAIN, {"metadata": {"name": f"train-{n}"}, "spec": {"parallelism": n, "completions": n}})
@@ -71,6 +82,8 @@ def test_like_workloads_add_no_step():
         {"spec": {"completionMode": "Indexed"}},
         {"spec": {"backoffLimit": 0}},
         {"spec": {"template": {"spec": {"restartPolicy": "OnFailure"}}}},
+        {"spec": {"template": {"spec": {"resourceClaims": [{"name": "gpu"}]}}}},
+        {"spec": {"template": {"spec": {"topologySpreadConstraints": [{"maxSkew": 1}]}}}},
         {"metadata": {"labels": {"kueue.x-k8s.io/queue-name": "other"}}},
         {"metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "1"}}},
     ],

@@ -80,6 +80,7 @@ def test_an_add_on_is_known_by_its_address(address, addon):
     [
         ("https://dl.example/A1b2C3d4e5/acme/helm/charts/", "https://dl.example/.../acme/helm/charts/"),
         ("https://dl.example/t/0f3a9c77e1/k8s-jobs-v2.git?ref=v1", "https://dl.example/t/.../k8s-jobs-v2.git?ref=v1"),
+        ("https://git.example/ml/h100-pool", "https://git.example/ml/h100-pool"),
         ("https://me:pw@github.com/NVIDIA/k8s-device-plugin", "https://github.com/NVIDIA/k8s-device-plugin"),
     ],
 )

@@ -13,6 +13,7 @@ from gpurepro.results.rehearsal import ChangedDefault
 from gpurepro.runner.session import Session
 from gpurepro.upgrade import command
 from gpurepro.upgrade.findings import Finding
+from gpurepro.upgrade.history import Moment
 
 BUG = "gpu-node/reboot-before-plugin"
 ACCEPT = f"accept: [{{what: {BUG}, because: nodes are drained first}}]\n"
@@ -32,7 +33,7 @@ def upgrade(tmp_path, monkeypatch):
 
     def run(before, after, *flags, ending=None, **found):
         def perform(plan, prepared, parts, history, folder, timeline):
-            for name, value in found.items():
+            for name, value in ({"moments": [Moment(step="FROM")]} | found).items():
                 setattr(history, name, value)
             if ending:
                 raise ending
@@ -75,8 +76,9 @@ def test_every_output_says_what_was_left_out(upgrade):
 
 def test_a_from_that_does_not_start_is_unknown_with_the_whole_error(upgrade):
     error = "manager exited: " + "a gate needs another; " * 200 + "the last one"
-    code, found, texts = upgrade("", "", "--no-scenarios", ending=ComponentDied(error, gave_up=True))
+    code, found, texts = upgrade("", "", ending=ComponentDied(error, gave_up=True), moments=[], noted=[PRUNED])
     assert (code, found["verdict"], all(error in text for text in texts)) == (3, "unknown", True)
+    assert [each["what"] for each in found["untested"]][1:] == ["Job a/b"]
 
 
 def test_an_interrupted_rehearsal_keeps_what_it_found_and_is_unknown(upgrade):

@@ -23,9 +23,9 @@ def queued(key, *, admitted):
     return view(key, seen.PodState.READY if admitted else None, entries=(entry,), queue="q")
 
 
-def run(operation, before, after, outcome=seen.Outcome.DONE):
+def run(operation, before, after, outcome=seen.Outcome.DONE, **how):
     start = seen.Moment(seen.Snapshot(before))
-    act = seen.Act(Step(operation, WEB), outcome, touched=(WEB,))
+    act = seen.Act(Step(operation, WEB), outcome, touched=(WEB,), **how)
     return DrillRun(
         history=seen.History([seen.Round([start]), seen.Round([start, seen.Moment(seen.Snapshot(after), (act,))])])
     )
@@ -100,6 +100,37 @@ def test_a_copy_that_no_longer_preempts_is_harm_unless_another_took_that_room(pr
 
     sides = copied(is_admitted=False, preempts=preempts), copied(is_admitted=True, preempts=True)
     assert keys(*sides, changes_manifests=True) == listed
+
+
+@pytest.mark.parametrize(("priority", "listed"), [(0, []), (5, ["regressed"])])
+def test_which_of_equal_victims_is_preempted_is_chance(priority, listed):
+    def preempting(victim):
+        both = {WEB: queued(WEB, admitted=True), OTHER: replace(queued(OTHER, admitted=True), pod_priority=priority)}
+        copy = replace(queued(WEB, admitted=True), copy_of=WEB)
+        return run("submit-copy-at", both, both | {"copy": copy, victim: queued(victim, admitted=False)})
+
+    assert keys(preempting(OTHER), preempting(WEB)) == listed
+
+
+@pytest.mark.parametrize(
+    ("fit", "facts", "listed"),
+    [
+        (Fit.NO_ROOM, {}, []),
+        (Fit.NO_ROOM, {"changes_manifests": True}, ["actions"]),
+        (Fit.NO_ROOM, {"changes_manifests": True, "with_new_strategy": {WEB}}, ["regressed"]),
+        (Fit.NOWHERE, {}, ["regressed"]),
+    ],
+)
+def test_a_rollout_that_ends_only_on_the_control(fit, facts, listed):
+    surging = replace(view(WEB), pods=view(WEB).pods + view(WEB, seen.PodState.PENDING, fit).pods)
+    assert keys(*(run("roll", RUNS, each, rewrites=True) for each in ({WEB: surging}, RUNS)), **facts) == listed
+
+
+def test_a_rehearsal_that_ends_among_its_drills_keeps_what_they_have_seen():
+    start, later = run("delete-pod", RUNS, GATED).history.rounds
+    kept = DrillRun(history=(filling := seen.History([start])))
+    filling.rounds.append(later)
+    assert keys(kept, None) == ["untested"]
 
 
 @pytest.mark.parametrize(("charged", "listed"), [({"cpu": 1000}, ["regressed"]), ({"cpu": 1000, "credits": 5000}, [])])

@@ -10,6 +10,7 @@ from gpurepro.addons.lws import leader_worker_set
 from gpurepro.model import Kind, kinds
 from gpurepro.model.builders import deployment, job, stateful_set
 from gpurepro.objects import merged
+from gpurepro.upgrade.history import Asked
 from gpurepro.upgrade.names import key_of
 from gpurepro.upgrade.plan import plan_of
 from gpurepro.upgrade.route import stop_from_file
@@ -38,6 +39,19 @@ def web(container=(), **pod):
 
 def found(plan):
     return [(str(each.listed), each.what) for each in plan.findings]
+
+
+@pytest.mark.parametrize(
+    ("spec", "rolls", "has_new_strategy"),
+    [
+        ({"revisionHistoryLimit": 3}, False, False),
+        ({"strategy": {"type": "Recreate"}}, False, True),
+        ({"template": {"metadata": {"annotations": {"restarted": "now"}}}}, True, False),
+    ],
+)
+def test_only_what_replaces_pods_excuses_a_restart(planned, spec, rolls, has_new_strategy):
+    change = planned([web()], [merged(web(), {"spec": spec})]).change
+    assert (change.asked()[WEB] is Asked.ROLL, WEB in change.with_new_strategy) == (rolls, has_new_strategy)
 
 
 def mounting(name, **more):

@@ -1,5 +1,6 @@
 """`drill`."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,9 +44,11 @@ def drill(
     own: options.OwnScenarios = None,
 ) -> None:
     """Do everyday things to your own workloads, and find what goes wrong."""
+    from gpurepro.artifacts.progress import never_silent
     from gpurepro.drill import command
     from gpurepro.report import results_folder, write_reports
     from gpurepro.report.drill_words import drill_text
+    from gpurepro.report.drills import write_drill
     from gpurepro.results.drill import DRILL, Drill
     from gpurepro.scenario.catalogue import load_catalogue
 
@@ -53,7 +56,9 @@ def drill(
         if stacks:
             raise BadInput("give either stacks or --history, not both")
         raise typer.Exit(_judge_again(histories))
-    with results_folder(out, (*RUN_FILES, DRILL)) as begin:
+    began = time.monotonic()
+    reminding = never_silent(lambda: f"Still at work, after {time.monotonic() - began:.0f} s")
+    with results_folder(out, (*RUN_FILES, DRILL)) as begin, reminding:
         if not stacks or len(stacks) > 2:
             raise BadInput("name one stack to drill, or two to compare")
         request = Request.of(backend, binaries, offline, out, own).model_copy(update={"shard": parse_shard(shard)})
@@ -71,7 +76,8 @@ def drill(
             report=lambda so_far: write_reports(begin(), so_far),
             identify=lambda evidence: _known_failures(evidence, catalogue),
         )
-    result = begin().load(DRILL, Drill)
+    # A shard may get no item, and its reports are then those of any empty shard.
+    result = begin().load(DRILL, Drill) if run.results else write_drill(begin(), run)
     output.show(f"\n{drill_text(result)}\nResults: {output.nearby(begin().path)}")
     raise typer.Exit(Exit.INTERRUPTED if run.interrupted else result.exit_code)
 

@@ -46,6 +46,7 @@ def upgrade(
     own: options.OwnScenarios = None,
 ) -> None:
     """Rehearse an upgrade under your own manifests, and give a verdict."""
+    from gpurepro.artifacts.progress import never_silent
     from gpurepro.cli.route import route_of
     from gpurepro.report import results_folder, write_reports
     from gpurepro.report.terminal import rehearsal_text
@@ -60,15 +61,16 @@ def upgrade(
             drain=drain,
             prune=not no_prune,
         )
-        route = route_of(
-            stacks or (),
-            request.artifacts(),
-            revisions=revisions,
-            kubeconfig=kubeconfig,
-            sets=sets or (),
-            froms=froms or (),
-            variables=variables or (),
-        )
+        with never_silent(lambda: "Still reading the stacks"):
+            route = route_of(
+                stacks or (),
+                request.artifacts(),
+                revisions=revisions,
+                kubeconfig=kubeconfig,
+                sets=sets or (),
+                froms=froms or (),
+                variables=variables or (),
+            )
         rehearsal, run = rehearse(route, request, begin, chosen)
         write_reports(folder := begin(), run, rehearsal)
     output.show(f"\n{rehearsal_text(rehearsal, run)}\nResults: {output.nearby(folder.path)}")

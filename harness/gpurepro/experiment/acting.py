@@ -57,6 +57,7 @@ class Actor:
             act,
             touched=tuple(sorted({step.target, *self._workloads_of(reached, graph)})),
             ends_pods=operation.ends_pods,
+            evicts=operation.evicts,
             orphans=any(isinstance(each, Delete) and each.orphan and not each.replacement for each in writes),
             rewrites=not operation.undo
             and any(isinstance(each, Edit) and each.obj is scene.workload and not each.subresource for each in writes),

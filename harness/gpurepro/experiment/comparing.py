@@ -19,11 +19,23 @@ from gpurepro.experiment.aspects import (
     queue_aspects,
     when_absent,
 )
-from gpurepro.experiment.history import PLACED, Act, History, Moment, Outcome, PodState, Round, Snapshot, WorkloadView
+from gpurepro.experiment.history import (
+    LIVE,
+    PLACED,
+    Act,
+    History,
+    Moment,
+    Outcome,
+    PodState,
+    Round,
+    Snapshot,
+    WorkloadView,
+)
 from gpurepro.model.operations import Fit, Queue, Step
 from gpurepro.text import count
 
 WRITE, REPLACED = "the write", "replaced pods"
+_UNPLACED = (PodState.PENDING, PodState.GATED)
 
 
 @dataclass(frozen=True)
@@ -132,6 +144,7 @@ class Harm(StrEnum):
     REFUSED = "refused"
     WAITING = "waiting"
     OUTSIDE_QUOTA = "outside quota"
+    ROLLOUT = "a rollout that never ends"
 
 
 @dataclass(frozen=True)
@@ -167,13 +180,17 @@ def _setbacks(ours: Round, theirs: Round, index: int) -> Iterator[Setback]:
         if twin is None or not view.uid or view.timers or (began[0] and began[1] and began[0].waits > began[1].waits):
             continue
         name, seen = view.copy_of or key, "of its copy: " * bool(view.copy_of) + _standing(view)
-        if view.waits and twin.uid and not twin.waits and twin.count(PodState.READY):
+        fits = {*(each.fit for each in view.waiting_entries), *(pod.fit for pod in view.pods)}
+        is_rolled = any(act.rewrites and act.step.target == key for act in moment.acts)
+        if is_rolled and view.count(*_UNPLACED) and twin.count(PodState.READY) == twin.count(*LIVE) > 0:
+            seen = f"its rollout never ends: {seen}"
+            yield Setback(Harm.ROLLOUT, name, steps, seen, _standing(twin), Fit.NO_ROOM in fits)
+        elif view.waits and twin.uid and not twin.waits and twin.count(PodState.READY):
             # Of like workloads, which one gets the room is chance.
             if (
                 _waiting(moment.snapshot, view.shape) > _waiting(control.snapshot, twin.shape)
                 or view.shape != twin.shape
             ):
-                fits = {*(each.fit for each in view.waiting_entries), *(pod.fit for pod in view.pods)}
                 yield Setback(Harm.WAITING, name, steps, seen, _standing(twin), Fit.NO_ROOM in fits)
         elif view.count(*PLACED) > view.admitted_pods and twin.entries and twin.count(*PLACED) <= twin.admitted_pods:
             yield Setback(Harm.OUTSIDE_QUOTA, name, steps, f"{seen}, with no admission", _standing(twin))

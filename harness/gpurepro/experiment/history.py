@@ -139,6 +139,7 @@ class Act:
     """It changes its target's spec for good."""
     placement: str = ""
     """Where the effect depends on which pods share a node: a digest of that."""
+    evicts: bool = False
 
     @property
     def stays_done(self) -> bool:

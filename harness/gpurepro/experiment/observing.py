@@ -89,7 +89,7 @@ class _Surroundings:
         for timer in timers:
             if timer.delays or timer.due - time.time() < HORIZON_SECONDS:
                 self._timers[timer.about].append(timer.what)
-        self._ending = {each.about for each in timers if not each.delays and _is_near(each.due)}
+        self._ending = {each.about for each in timers if each.is_deadline and _is_near(each.due)}
 
     def view(self, blank: WorkloadView, family: list[Obj]) -> WorkloadView:
         root, graph, kinds = family[0], self._graph, self._toolkit.kinds

@@ -86,7 +86,8 @@ def _together(exercises: Iterable[Exercise], pools: Mapping[str, str]) -> list[E
     for exercise in exercises:
         target = exercise.steps[0].target
         turn = next(turns[pools.get(target, "")]) if exercise.alone else 0
-        alike[_pattern(exercise), turn].setdefault(target, exercise)
+        doer = pools.get(target, "") if exercise.once_a_pool else target
+        alike[(_pattern(exercise), exercise.once_a_pool), turn].setdefault(doer, exercise)
     merged = []
     for group in (list(each.values()) for each in alike.values()):
         steps: list[Step] = []

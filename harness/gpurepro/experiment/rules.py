@@ -114,7 +114,7 @@ def _holdings(view: WorkloadView | None) -> set[object]:
 
 def _recovers(case: _Case) -> Iterator[_Broken]:
     """Once an operation is undone, what ran before runs again, unless its own spec says that it should end."""
-    may_end = case.touched(lambda act: act.ends_pods)
+    may_end, evicted = case.touched(lambda act: act.ends_pods), case.touched(lambda act: act.evicts)
     for key, was, view in case.since_start() if case.moment.is_restored else ():
         ran = was.count(PodState.READY)
         if not ran or not view.uid or view.is_deleting or view.is_bare_pod or view.timers:
@@ -122,11 +122,11 @@ def _recovers(case: _Case) -> Iterator[_Broken]:
         if view.state.has_ended:
             outranked = any(each.pod_priority > was.pod_priority for each in case.newcomers.values())
             # A queue that holds its pods, and not itself, evicts by deleting them.
-            is_evicted = was.entries and not was.queue and (key in case.touched() or case.may_be_preempted(key, was))
+            is_evicted = was.entries and not was.queue and (key in evicted or case.may_be_preempted(key, was))
             if not (was.state.has_ended or key in may_end or view.has_deadline or outranked or is_evicted):
                 yield _Broken(key, "ended", f"it has {view.state}, though none of its pods was made to end")
-        elif was.has_deadline and view.is_suspended and view.entries:
-            continue  # its time in the queue is up
+        elif any(each.is_out_of_time for each in view.entries):
+            continue
         elif view.count(PodState.READY) < min(ran, view.needs) and not _waits_for_room(key, view, case):
             yield _Broken(key, "pods", pods_in_words(view) + ", and it is suspended" * view.is_suspended)
 
@@ -135,9 +135,14 @@ def _waits_for_room(key: str, view: WorkloadView, case: _Case) -> bool:
     fits = {each.fit for each in view.waiting_entries}
     if fits and (Fit.NO_ROOM in fits or (Fit.UNKNOWN in fits and case.newcomers.keys() - {key})):
         return True
-    if view.is_at_namespace_quota and case.newcomers.keys() - {key}:
+    neighbours = (each for each in case.newcomers.keys() - {key} if _namespace(each) == _namespace(key))
+    if view.is_at_namespace_quota and any(each in case.now.workloads for each in neighbours):
         return True
     return any(pod.state is PodState.PENDING and pod.fit in (Fit.NO_ROOM, Fit.UNKNOWN) for pod in view.pods)
+
+
+def _namespace(key: str) -> str:
+    return key.rpartition(" ")[2].partition("/")[0]
 
 
 def _within_quota(case: _Case) -> Iterator[_Broken]:
@@ -256,7 +261,11 @@ def _controllers_live(case: _Case) -> Iterator[_Broken]:
     if trouble and trouble.kind is not TroubleKind.NO_ANSWER:
         yield _Broken(trouble.object, trouble.kind, trouble.text)
     # To try again and again is how a controller waits for a ResourceQuota.
-    waiting = {view.copy_of or key for key, view in case.now.workloads.items() if view.is_at_namespace_quota}
+    waiting = {
+        view.copy_of or key
+        for key, view in case.now.workloads.items()
+        if view.is_at_namespace_quota and view.count(*LIVE) < view.needs
+    }
     for error in (each for each in case.moment.errors if case.moment.is_restored and each.workload not in waiting):
         yield _Broken(error.workload or error.component, "error", f"{error.component} keeps logging: {error.line}")
 

@@ -18,6 +18,8 @@ _STEERING_A_POD = (
     "activeDeadlineSeconds",
     "nodeSelector",
 )
+# They hold names of the workload's own, so only their presence counts.
+_PLACING_A_POD = ("affinity", "topologySpreadConstraints", "resourceClaims")
 
 
 def shape(workload: Obj, toolkit: Toolkit) -> str:
@@ -34,7 +36,8 @@ def shape(workload: Obj, toolkit: Toolkit) -> str:
         if not isinstance(value, dict):
             return value
         if "containers" in value:
-            return [sorted(requests(value)), bool(value.get("affinity")), [value.get(key) for key in _STEERING_A_POD]]
+            placing = [key for key in _PLACING_A_POD if value.get(key)]
+            return [sorted(requests(value)), placing, [value.get(key) for key in _STEERING_A_POD]]
         numbers = sorted({each for each in value.values() if type(each) is int and each > 1})
         # Beyond none and one, a count matters only as more or less than those beside it.
         kept = {

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from gpurepro.model import Graph, Key
-from gpurepro.model.fields import mapping, number, word
+from gpurepro.model.fields import items, mapping, number, word
 from gpurepro.model.kinds import DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, STATEFUL_SET, group_kind_of
 from gpurepro.model.operations import Tally
-from gpurepro.objects import Obj, dig, is_deleting, is_true
+from gpurepro.objects import Obj, condition, dig, is_deleting, is_true
 from gpurepro.text import count
 
 _ENDING = ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet")
@@ -62,7 +62,7 @@ def _job_progress(job: Obj, pods: list[Obj], active: int) -> Iterator[Tally]:
     completions, has_ended = spec.get("completions"), any(is_true(job, each) for each in _ENDING)
     succeeded = [pod for pod in pods if _phase(pod) == "Succeeded" and not is_deleting(pod)]
     if spec.get("completionMode") == "Indexed":
-        succeeded = [] if has_ended else succeeded  # its range of indexes can still be changed, to no effect
+        succeeded = [] if _was_edited_after_its_end(job) else succeeded
         done = sum(index < completions for index in set(map(_index, succeeded))) if isinstance(completions, int) else 0
     else:
         done = len(succeeded)
@@ -85,6 +85,13 @@ def _job_progress(job: Obj, pods: list[Obj], active: int) -> Iterator[Tally]:
     elif not has_ended:
         suspend, says = int(bool(spec.get("suspend"))), int(is_true(job, "Suspended"))
         yield Tally(key, "Suspended", says, suspend, suspend, f"its spec is {'' if suspend else 'not '}suspended")
+
+
+def _was_edited_after_its_end(job: Obj) -> bool:
+    """Its range of indexes can still be changed then, and it does not count again."""
+    ends = [word(condition(job, each), "lastTransitionTime") for each in _ENDING if is_true(job, each)]
+    edits = (word(each, "time") for each in items(job, "metadata", "managedFields") if "subresource" not in each)
+    return bool(ends) and max(edits, default="") > min(ends)
 
 
 def _awaiting_a_retry(job: Obj, pods: list[Obj]) -> set[int]:

@@ -19,7 +19,9 @@ class Timer:
     about: str = ""
     """The uid of the object that it concerns."""
     delays: bool = False
-    """Work waits for it. Any other only ends something."""
+    """Work waits for it."""
+    is_deadline: bool = False
+    """It ends work that runs."""
 
 
 def seconds_of(timestamp: str) -> float:
@@ -28,7 +30,7 @@ def seconds_of(timestamp: str) -> float:
 
 def deadline(obj: Obj, seconds: int | None, began: str | None) -> Iterator[Timer]:
     if seconds and began:
-        yield Timer(f"the deadline of {describe(obj)}", seconds_of(began) + seconds, uid_of(obj))
+        yield Timer(f"the deadline of {describe(obj)}", seconds_of(began) + seconds, uid_of(obj), is_deadline=True)
 
 
 def time_to_live(obj: Obj, seconds: int | None, endings: Sequence[str]) -> Iterator[Timer]:

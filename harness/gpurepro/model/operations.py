@@ -53,6 +53,8 @@ class Exercise:
     """It is among the few that a rehearsal has time for."""
     alone: bool = False
     """It proves little if the same is done at that time to a workload that shares its quota."""
+    once_a_pool: bool = False
+    """In a rehearsal, one workload does it for all that share its quota."""
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.steps))
@@ -157,6 +159,8 @@ class Operation:
     reaches: Callable[[Scene], Iterable[Obj]] = lambda _: ()
     """Objects whose workloads it is meant to disturb, besides its target and those that it writes."""
     needs_target: bool = True
+    evicts: bool = False
+    """It makes a queue take back what it had admitted."""
 
 
 # What the rules are told
@@ -192,6 +196,8 @@ class Entry:
     fit: Fit = Fit.UNKNOWN
     is_shared: bool = False
     """It is a bare pod's part of an entry that a group of them has."""
+    is_out_of_time: bool = False
+    """It has run for as long as it was allowed to."""
 
 
 @dataclass(frozen=True)

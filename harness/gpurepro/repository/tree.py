@@ -12,7 +12,7 @@ KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _UPWARDS = re.compile(rb"^\s*-\s*[\"']?((?:\.\./)+[\w./-]*)", re.MULTILINE)
 _FROM_THE_TOP = re.compile(rb"^\s*(?:- )?path:\s*[\"']?(?:\./)?(\w[\w./-]*)", re.MULTILINE)
 _PUBLIC_HOST = re.compile(r"git(hub|lab)\.com|raw\.githubusercontent\.com|ghcr\.io|[\w-]+\.github\.io")
-_PLAIN_NAME = re.compile(r"([a-z]{1,15}(\d{1,2}[a-z]?)?([-_.]([a-z]{1,15}|v?\d{1,3})){0,6})?")
+_PLAIN_NAME = re.compile(r"([a-z]{1,15}(\d{1,3}[a-z]?)?([-_.]([a-z]{1,15}|v?\d{1,3})){0,6})?")
 _MOST_LEVELS = 6
 
 

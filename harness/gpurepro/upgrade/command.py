@@ -96,7 +96,7 @@ def rehearse(
             folder.save(UPGRADE, rehearsal)
 
         run = Run(results=[])
-        if bugs:
+        if bugs and history.moments:
             folder.save(UPGRADE, rehearsal.ended_early("it ended before the known bugs were tried"))
             timeline.add("trigger", "trying the known bugs on both sides")
             run = run_scenarios(session, bugs, folder, options.workers)

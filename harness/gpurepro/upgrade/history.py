@@ -154,6 +154,7 @@ class Drills(BaseModel):
     tightens_namespaces: bool = False
     yet_to_grow: frozenset[str] = frozenset()
     """Workloads whose pods are to be larger, and are replaced only once they are deleted."""
+    with_new_strategy: frozenset[str] = frozenset()
 
 
 class WayBack(BaseModel):

@@ -103,7 +103,7 @@ def plan_of(route: Sequence[Stop], artifacts: Artifacts, *, prune: bool) -> Plan
     nodes = pools_for(first, change, {each.key for each in unmet if each.stops_pods}) if derives else from_pools
     if derives:
         total = count(sum(pool.count for pool in nodes), "node")
-        modelled.append(f"{total} derived from FROM's selectors and requests, and from those of workloads new in TO")
+        modelled.append(f"{total} derived from FROM's selectors and requests, with room for what TO adds or scales up")
     modelled += [f"{key} was left as FROM has it, as TO's form of it cannot run here" for key in sorted(held_back)]
     findings = [
         Finding(listed=each.listed, what=label(change.after[each.key]), reason=each.reason, step=MANIFESTS)

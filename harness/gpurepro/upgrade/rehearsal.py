@@ -17,14 +17,14 @@ from gpurepro.results.folder import ResultsFolder
 from gpurepro.text import count
 from gpurepro.upgrade.change.manifests import Change
 from gpurepro.upgrade.findings import Finding, Listed, no_answer
-from gpurepro.upgrade.history import Drills, History, Turns
+from gpurepro.upgrade.history import DrillRun, Drills, History, Turns
 from gpurepro.upgrade.names import key_of, label
 from gpurepro.upgrade.plan import MANIFESTS, Plan
 from gpurepro.upgrade.rules.turns import FRESH
 from gpurepro.upgrade.steps import applying
 from gpurepro.upgrade.steps.control import Control
 from gpurepro.upgrade.steps.draining import drain_all
-from gpurepro.upgrade.steps.drilling import drill, drills_for
+from gpurepro.upgrade.steps.drilling import begun, drill, drills_for
 from gpurepro.upgrade.steps.going_back import go_back, why_no_way_back
 from gpurepro.upgrade.steps.settings import compare_settings, settings_of
 from gpurepro.upgrade.steps.stage import Stage
@@ -73,7 +73,7 @@ def _steps(stage: Stage, plan: Plan, parts: Parts, control: Control, folder: Res
     history.no_way_back = why_no_way_back(first, plan.stacks[-1])
     as_deployed, exercises = dict(stage.held), drills_for(stage, change) if parts.drills else []
     history.nothing_to_drill = parts.drills and not exercises
-    on_control = exercises and control.submit(lambda live: drill(live.cluster, live.deployed.applied, exercises))
+    on_control = exercises and control.submit(lambda live: drill(begun(live.cluster, live.deployed.applied), exercises))
     settings, objects = settings_of(cluster), Graph(cluster.census().objects)
     save_evidence(cluster, folder, f"{EVIDENCE}/before")
 
@@ -94,14 +94,17 @@ def _steps(stage: Stage, plan: Plan, parts: Parts, control: Control, folder: Res
     if on_control:
         stage.timeline.add("trigger", f"{count(len(exercises), 'round')} of drills, here and on the control")
         to_submit = [change.next_jobs.get(key, obj) for key, obj in stage.held.items()]
+        experiment = begun(cluster, to_submit, stage.timeline.note, patient=True)
         history.drills = Drills(
-            subject=drill(cluster, to_submit, exercises, stage.timeline.note, patient=True),
+            subject=DrillRun(history=experiment.history),  # which fills, so that an early end loses nothing
             names={str(key_of(obj)): label(obj) for obj in stage.workloads if str(key_of(obj)) != label(obj)},
             changes_manifests=bool(change),
             adds_demand=plan.adds_demand,
             tightens_namespaces=plan.tightens_namespaces,
             yet_to_grow=change.with_larger_pods & _with_their_first_pods(history),
+            with_new_strategy=change.with_new_strategy,
         )
+        history.drills.subject = drill(experiment, exercises)
         history.drills.control = _from_control(stage, on_control.result)
     if parts.drains:
         drain_all(stage, plan.pools)

@@ -64,7 +64,10 @@ def judged(history: History, accept: Sequence[Acceptance] = ()) -> dict[str, Any
 
 
 def _findings(history: History) -> Iterator[Finding]:
-    yield from history.noted
+    for each in history.noted:
+        # What the files alone show is no verdict while FROM itself has not been seen to run.
+        is_unearned = not history.moments and each.listed.counts_as is Verdict.HARMFUL
+        yield each.model_copy(update={"listed": Listed.UNTESTED}) if is_unearned else each
     for before, after in itertools.pairwise(history.moments):
         yield from workloads.effects(before, after)
         # That a cluster with a failed controller does not come to rest is no news.

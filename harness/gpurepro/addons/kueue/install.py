@@ -76,9 +76,10 @@ class Kueue(Controller):
         for workload in filter(_is_workload, objects):
             if due := dig(workload, "status", "requeueState", "requeueAt"):
                 yield Timer(f"{describe(workload)} is queued again", seconds_of(due), uid_of(workload), delays=True)
-            if is_true(workload, "Admitted") and not is_true(workload, "Finished"):
-                admitted = condition(workload, "Admitted").get("lastTransitionTime")
-                yield from deadline(workload, dig(workload, "spec", "maximumExecutionTimeSeconds"), admitted)
+            limit = dig(workload, "spec", "maximumExecutionTimeSeconds")
+            if limit and is_true(workload, "Admitted") and not is_true(workload, "Finished"):
+                left = max(1, limit - dig(workload, "status", "accumulatedPastExecutionTimeSeconds", default=0))
+                yield from deadline(workload, left, condition(workload, "Admitted").get("lastTransitionTime"))
 
     def queued(self, objects: Sequence[Obj]) -> set[str]:
         active = [obj for obj in objects if _is_workload(obj) and dig(obj, "spec", "active", default=True)]

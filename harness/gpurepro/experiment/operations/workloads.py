@@ -122,18 +122,21 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
         else:
             yield exercise(step("suspend"), step("resume"), *finish, brief=True)
     yield exercise(step("submit-copy"), step("delete-copy"), brief=True)
-    for priority in _priorities(subject):
-        yield exercise(step("submit-copy", value=priority), step("delete-copy"))
-    yield exercise(step("roll"))
+    for priority, is_highest in _priorities(subject):
+        steps = step("submit-copy", value=priority), step("delete-copy")
+        yield Exercise(Topic.WORKLOAD, steps, brief=is_highest and not subject.queue, once_a_pool=True)
+    yield exercise(step("roll"), brief=not finish)
     yield exercise(step("delete"), step("submit"), brief=bool(subject.queue), alone=True)
     if workload["kind"] != POD.kind:
         yield exercise(step("delete-orphaning"), step("delete-orphans"), step("submit"))
 
 
-def _priorities(subject: Subject) -> list[str]:
+def _priorities(subject: Subject) -> list[tuple[str, bool]]:
+    """Each class but its own, and whether that is the highest."""
     own = {word(each.spec, "priorityClassName") for each in subject.pod_sets}
     by_value: dict[int, Obj] = {number(each, "value"): each for each in subject.graph.of_kind(PRIORITY_CLASS)}
     # A queued pod's copy may join its group, which has no place for a pod of another priority.
     is_queued_pod = subject.workload["kind"] == POD.kind and subject.queue
     can_be_set = not is_queued_pod and any(each.path is not None for each in subject.pod_sets)
-    return [name_of(each) for each in by_value.values() if can_be_set and name_of(each) not in own]
+    named = ((name_of(each), value == max(by_value)) for value, each in by_value.items())
+    return [(name, is_highest) for name, is_highest in named if can_be_set and name not in own]

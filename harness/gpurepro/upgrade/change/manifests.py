@@ -19,6 +19,10 @@ from gpurepro.upgrade.findings import Listed
 from gpurepro.upgrade.history import Asked
 from gpurepro.upgrade.names import key_of, label
 
+_STRATEGIES = ("strategy", "updateStrategy", "rolloutStrategy")
+# The other two strategies may release a rollout that was held back.
+_REPLACING_NO_POD = ("strategy", "revisionHistoryLimit", "progressDeadlineSeconds", "minReadySeconds")
+
 
 @dataclass(frozen=True)
 class Unmet:
@@ -100,6 +104,15 @@ class Change:
             if one_of_each(obj, after) - one_of_each(self.before[key_of(obj)], before)
         )
 
+    @cached_property
+    def with_new_strategy(self) -> frozenset[str]:
+        """The workloads that are to roll out in another way, which only their next rollout shows."""
+        return frozenset(
+            label(obj)
+            for obj in self.changed
+            if any(dig(obj, "spec", name) != dig(self.before[key_of(obj)], "spec", name) for name in _STRATEGIES)
+        )
+
     def asked(self) -> dict[str, Asked]:
         found = {label(obj): Asked.PRUNE for obj in self.pruned}
         found |= {label(obj): Asked.STOP if label(obj) in self.idle else Asked.ADD for obj in self.added}
@@ -158,4 +171,5 @@ def _is_idle(obj: Obj, graph: Graph) -> bool:
 def _each_group(workload: Obj, graph: Graph) -> object:
     """All but how many there are. A group of another size is made anew."""
     sizes = [each.group_size for each in pod_sets_of(workload, graph)]
-    return with_values(workload, dict.fromkeys(count_paths(workload))).get("spec"), sizes
+    aside = [*count_paths(workload), *(("spec", name) for name in _REPLACING_NO_POD)]
+    return with_values(workload, dict.fromkeys(aside)).get("spec"), sizes

@@ -13,7 +13,8 @@ from gpurepro.upgrade.findings import Finding, Listed, no_answer
 from gpurepro.upgrade.history import Drills, Moment
 
 STEP = "drills"
-_ASKING_FOR_MORE = ("scale-up", "submit-copy", "unsuspend")
+_COPYING = ("submit-copy", "submit-copy-at")
+_ASKING_FOR_MORE = ("scale-up", "unsuspend", *_COPYING)
 
 
 def operations(drills: Drills) -> dict[str, int]:
@@ -75,7 +76,12 @@ def _standing(found: Violation, today: list[Violation], control: History) -> Lis
 
 def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: bool) -> Listed | None:
     """None for a race: two clusters pack their nodes differently, and may admit different work first."""
-    if setback.kind is not Harm.WAITING or _preempted(control, setback) > _preempted(drills.subject.history, setback):
+    if setback.kind is Harm.ROLLOUT:
+        return _weight_of_a_rollout(setback, drills)
+    ours, theirs = _preempted(drills.subject.history, setback), _preempted(control, setback)
+    if setback.kind is Harm.WAITING and setback.for_room and ours.get(setback.object) in theirs.values():
+        return None  # of equal victims, a queue or the scheduler takes one by chance
+    if setback.kind is not Harm.WAITING or len(theirs) > len(ours):
         return Listed.REGRESSED
     asks_for_more = any(step.target == setback.object and step.operation in _ASKING_FOR_MORE for step in setback.steps)
     views = _views_of(drills.subject.history, setback)
@@ -93,17 +99,27 @@ def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: 
     return Listed.REGRESSED if began_alike and Fit.NO_ROOM in queued else None
 
 
-def _preempted(history: History, setback: Setback) -> int:
-    """How many workloads lost pods with nothing done to them. Where the control has more, it is not room that lacks."""
+def _weight_of_a_rollout(setback: Setback, drills: Drills) -> Listed | None:
+    """Room for its new pods may be lost to a race, to what the change adds, or to a strategy that needs more."""
+    pods = [pod for view in _views_of(drills.subject.history, setback) for pod in view.pods]
+    may_lack_room = setback.for_room or any(pod.state is PodState.PENDING and pod.fit is Fit.UNKNOWN for pod in pods)
+    if not may_lack_room or drills.names.get(setback.object, setback.object) in drills.with_new_strategy:
+        return Listed.REGRESSED
+    return Listed.NO_ROOM if drills.changes_manifests else None
+
+
+def _preempted(history: History, setback: Setback) -> dict[str, object]:
+    """Those that lost pods with nothing done to them, and their rank. If the control has more, room is no cause."""
     if not (twin := _round_with(history, setback.steps)) or not (at := _index_of(twin, setback.steps)):
-        return 0
+        return {}
     earlier, later = twin.moments[at - 1].snapshot.workloads, twin.moments[at].snapshot.workloads
-    touched = {key for act in twin.moments[at].acts if act.step.operation != "submit-copy" for key in act.touched}
-    return sum(
-        key not in touched and later[key].uid == was.uid and later[key].count(*PLACED) < was.count(*PLACED)
+    touched = {key for act in twin.moments[at].acts if act.step.operation not in _COPYING for key in act.touched}
+    return {
+        key: (was.pod_priority, {(entry.queue, entry.priority) for entry in was.entries})
         for key, was in earlier.items()
-        if key in later
-    )
+        if key in later.keys() - touched and later[key].uid == was.uid
+        if later[key].count(*PLACED) < was.count(*PLACED)
+    }
 
 
 def _views_of(subject: History, setback: Setback) -> list[WorkloadView]:

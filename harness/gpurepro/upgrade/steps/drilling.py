@@ -22,17 +22,20 @@ def drills_for(stage: Stage, change: Change) -> list[Exercise]:
     return plan(Toolkit.of(stage.cluster.stack), kept, among=among, brief=True)
 
 
-def drill(
+def begun(
     cluster: Cluster,
     manifests: Sequence[Obj],
-    exercises: Sequence[Exercise],
     progress: Callable[[str], None] = lambda _: None,
     *,
     patient: bool = False,
-) -> DrillRun:
-    """It leaves the workloads as it found them, each Job with its retries."""
+) -> Experiment:
     experiment = Experiment(cluster, manifests, progress=progress, patient=patient)
     experiment.begin()
+    return experiment
+
+
+def drill(experiment: Experiment, exercises: Sequence[Exercise]) -> DrillRun:
+    """It leaves the workloads as it found them, each Job with its retries."""
     left_out = experiment.run(exercises)
     if not experiment.history.trouble:
         experiment.return_to_start()

@@ -10,7 +10,7 @@ from gpurepro.causes.amounts import ONE, amount, amounts, is_device
 from gpurepro.model import Graph, Key
 from gpurepro.model.fields import items, number, word
 from gpurepro.model.operations import Entry, Fit, Queue, Tally
-from gpurepro.objects import Obj, is_true, namespace_of
+from gpurepro.objects import Obj, condition, is_true, namespace_of
 
 
 def queue_of(workload: Obj) -> str:
@@ -34,6 +34,8 @@ def entries(graph: Graph) -> Iterator[tuple[Obj, Entry]]:
             usage=_by_flavor(workload, [usage for _, usage in held]),
             conditions=_true_conditions(workload),
             fit=Fit.UNKNOWN if is_true(workload, "QuotaReserved") else sums.fit(workload),
+            is_out_of_time=word(condition(workload, "Evicted"), "reason").endswith("MaximumExecutionTimeExceeded")
+            and workload["spec"].get("active") is False,
         )
         yield workload, entry
 

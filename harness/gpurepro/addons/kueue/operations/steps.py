@@ -68,7 +68,7 @@ def _stopping(name: str, queues: Callable[[Scene], list[Obj]], policy: str, undo
     writes = _setting(queues, ("spec", "stopPolicy"), policy)
     if policy == "Hold":
         return Operation(name, writes, undo, needs_target=False)
-    return Operation(name, writes, undo, reaches=_admitted_through(queues), needs_target=False)
+    return Operation(name, writes, undo, reaches=_admitted_through(queues), needs_target=False, evicts=True)
 
 
 def _lower_quota(scene: Scene) -> list[Write]:
@@ -108,8 +108,8 @@ OPERATIONS = (
     _stopping("drain-local-queue", _local_queue, "HoldAndDrain", "release-local-queue"),
     Operation("lower-quota", _lower_quota, "restore-quota", needs_target=False),
     Operation("taint-flavors", _taint_flavors, "untaint-flavors", needs_target=False),
-    Operation("deactivate", _setting(_own_workloads, ("spec", "active"), False), "activate"),
-    Operation("retry-check", _retry_check),
+    Operation("deactivate", _setting(_own_workloads, ("spec", "active"), False), "activate", evicts=True),
+    Operation("retry-check", _retry_check, evicts=True),
     Operation("change-priority", _labelling(PRIORITY_LABEL), "restore-priority"),
     Operation("change-queue", _labelling(QUEUE_LABEL), "restore-queue"),
     Operation("submit-copy-at", _copy_at_priority, "delete-copy", needs_target=False),
@@ -130,7 +130,8 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
     priorities = {number(each, "value"): name_of(each) for each in subject.graph.of_kind(WORKLOAD_PRIORITY)}
     others = [name for _, name in sorted(priorities.items()) if name != labels.get(PRIORITY_LABEL)]
     for name in others:
-        yield exercise(step("submit-copy-at", value=name), step("delete-copy"))
+        steps = step("submit-copy-at", value=name), step("delete-copy")
+        yield Exercise(Topic.QUEUE, steps, brief=name == priorities[max(priorities)], once_a_pool=True)
     edits = [(step("change-priority", value=name), step("restore-priority")) for name in others[-1:]]
     neighbours = set(map(name_of, _local_queues(subject.graph, namespace_of(subject.workload)))) - set(
         map(name_of, _local_queue(subject))
