@@ -76,6 +76,37 @@ def test_a_group_that_only_a_drill_shows_to_be_broken_is_harm(tmp_path):
     )
 
 
+def regressed_by(tmp_path, was, will_be, **stack):
+    for name, objects in (("was", was), ("will-be", will_be)):
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump_all(objects))
+    stack["nodes"] = [{"name": "gpu", "gpu": "H100", "count": 2, "taints": []}]
+    found = rehearse(tmp_path, stack, stack | {"manifests": ["will-be.yaml"]}, ["was.yaml"], flags=())
+    assert found["untested"] == []
+    return {each["what"]: each["reason"] for each in found["regressed"]}
+
+
+def test_a_strategy_that_would_wedge_the_next_rollout_is_harm(tmp_path):
+    was, will_be = (
+        merged(
+            deployment("web", replicas=2, gpus=8), {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": most}}}}
+        )
+        for most in (1, 0)
+    )
+    assert "its rollout never ends" in regressed_by(tmp_path, [was], [will_be])["Deployment default/web"]
+
+
+def test_preemption_is_tried_at_a_priority_that_no_manifest_uses(tmp_path):
+    site = SimpleNamespace(stack=default_stack())
+    urgent = kueue.builders.priority_class(site, "urgent", 1000)
+    same, queue = [kueue.flavor(site), kueue.local_queue(site), urgent], kueue.cluster_queue(site, gpus=8)
+    preempting, sweep = (
+        merged(queue, {"spec": {"preemption": {"withinClusterQueue": "LowerPriority"}}}),
+        kueue.job("sweep", gpus=8),
+    )
+    found = regressed_by(tmp_path, [*same, preempting, sweep], [*same, queue, sweep], addons={"kueue": "0.19.1"})
+    assert "submit-copy-at default/sweep urgent" in found["Job default/sweep"]
+
+
 def test_an_upgrade_that_is_safe_by_manifests_deletes_everything_by_helm(tmp_path):
     found = rehearse(tmp_path, lws("0.7.0", helm={}), lws("0.10.0", helm={}), [SERVING])
     assert found["verdict"] == "harmful"

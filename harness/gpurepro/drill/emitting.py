@@ -16,8 +16,7 @@ from gpurepro.drill.sharing import shareable
 from gpurepro.experiment import Act
 from gpurepro.objects import Obj
 from gpurepro.stack import KUBERNETES, Stack
-from gpurepro.text import printable, read_text
-from gpurepro.yamlfile import parse_documents
+from gpurepro.text import printable
 
 _WIDTH = 112
 _STRIPPED = "it came only with the whole manifests, and those here lack whatever could be a credential"
@@ -39,7 +38,7 @@ def scenario_files(
     setup = {key: _literal(value) for key, value in _settings(stack)}
     for name, spec in stack.addons.items():
         if spec.config_file:
-            [config] = parse_documents(read_text(spec.config_file, limit_mib=1), str(spec.config_file))
+            [config] = spec.config_documents()
             files[f"{name}-config.yaml"] = yaml.safe_dump(_shown(config), sort_keys=False)
             setup[f"{name}.configFile"] = f'str(Path(__file__).with_name("{name}-config.yaml"))'
     pools = [pool.model_dump(mode="json", by_alias=True, exclude_defaults=True) for pool in stack.nodes or ()]

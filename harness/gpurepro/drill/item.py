@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from gpurepro.artifacts.progress import say
 from gpurepro.cluster import Cluster
 from gpurepro.cluster.evidence import save_evidence
-from gpurepro.cluster.redaction import redacted, redacted_values, secret_values
+from gpurepro.cluster.redaction import redacted, redacted_quotes, secret_values
 from gpurepro.drill.clusters import Begun, fresh_cluster
 from gpurepro.drill.earning import Earner, NoAnswer
 from gpurepro.drill.order import Item, Order
@@ -37,6 +37,7 @@ Suspect = TypeVar("Suspect", Violation, Difference)
 
 _MOST_SUSPECTS = 6
 _SHOWN_CHARACTERS = 150
+# What came from a cluster, and may repeat a value of the user's.
 _QUOTING = {"seen", "also", "refusal", "writes", "reason", "notes"}
 
 
@@ -238,7 +239,8 @@ class ItemRun:
 
     def _save(self, **changes: object) -> None:
         data = self.part.model_copy(update=changes).model_dump(mode="json")
-        data = _without_secrets(data, self._secrets) | {"seconds": round(time.monotonic() - self._began, 1)}
+        data = redacted_quotes(data, self._secrets, lambda _: _QUOTING)
+        data["seconds"] = round(time.monotonic() - self._began, 1)
         for name in ("untested", "notes", "histories"):
             data[name] = list({repr(each): each for each in data[name]}.values())
         self.part = Part.model_validate(data)
@@ -265,15 +267,3 @@ def _follows(suspect: Suspect, earlier: Suspect) -> bool:
     if earlier.is_early or not earlier.steps:
         return (suspect.steps, suspect.is_early) == (earlier.steps, earlier.is_early)
     return True
-
-
-def _without_secrets(data: Any, secrets: set[str]) -> Any:
-    """Only what came from the cluster may repeat a value of the user's. Names and rules must stay whole."""
-    if isinstance(data, list):
-        return [_without_secrets(each, secrets) for each in data]
-    if not isinstance(data, dict):
-        return data
-    return {
-        key: redacted_values(value, secrets) if key in _QUOTING else _without_secrets(value, secrets)
-        for key, value in data.items()
-    }

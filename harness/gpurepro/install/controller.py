@@ -32,7 +32,6 @@ from gpurepro.objects import Obj, describe, dig, is_deleting, name_of, namespace
 from gpurepro.stack import AddonSpec, Helm, Stack
 from gpurepro.text import read_text
 from gpurepro.versions import Version
-from gpurepro.yamlfile import parse_documents
 
 
 class Controller(Installer):
@@ -66,7 +65,7 @@ class Controller(Installer):
 
     def check_spec(self, spec: AddonSpec, artifacts: Artifacts) -> None:
         if spec.config_file:
-            documents = parse_documents(read_text(spec.config_file, limit_mib=1), str(spec.config_file))
+            documents = spec.config_documents()
             if len(documents) != 1 or dig(documents[0], "kind") != "Configuration":
                 raise BadInput(f"{spec.config_file}: expected one document of kind Configuration")
         if spec.manifests:

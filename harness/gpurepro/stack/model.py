@@ -32,7 +32,9 @@ from gpurepro.stack.values import (
     Whole,
     Words,
 )
+from gpurepro.text import read_text
 from gpurepro.versions import Version
+from gpurepro.yamlfile import parse_documents
 
 KUBERNETES = "kubernetes"
 MAX_NODES = 5000
@@ -82,6 +84,11 @@ class AddonSpec(Section):
     def method(self) -> Literal["helm", "manifests"]:
         """A chart that is only rendered gives manifests."""
         return "helm" if self.helm and not self.helm.template else "manifests"
+
+    def config_documents(self) -> list[Any]:
+        """Those of `config_file`, if there is one."""
+        file = self.config_file
+        return parse_documents(read_text(file, limit_mib=1), str(file)) if file else []
 
 
 RACK_LABEL, BLOCK_LABEL = "cloud.provider.com/topology-rack", "cloud.provider.com/topology-block"

@@ -10,7 +10,7 @@ from typing import Any
 
 from gpurepro.artifacts.progress import never_silent
 from gpurepro.cluster.provision import fetched
-from gpurepro.cluster.redaction import redacted_values, secret_values, stack_secrets
+from gpurepro.cluster.redaction import redacted_quotes, secret_values, stack_secrets
 from gpurepro.cluster.timeline import Timeline
 from gpurepro.errors import GpureproError, NotWritten
 from gpurepro.replay.replaying import Prepared
@@ -171,15 +171,9 @@ def _written_up(
 
 
 def _clean(data: Any, timeline: Timeline) -> Any:
-    if isinstance(data, list):
-        return [_clean(each, timeline) for each in data]
-    if not isinstance(data, dict):
-        return data
-    quoting = _QUOTING | {"before", "after"} if "setting" in data else _QUOTING
-    return {
-        key: redacted_values(value, timeline.secrets) if value and key in quoting else _clean(value, timeline)
-        for key, value in data.items()
-    }
+    return redacted_quotes(
+        data, timeline.secrets, lambda each: _QUOTING | {"before", "after"} if "setting" in each else _QUOTING
+    )
 
 
 def _with(rehearsal: Rehearsal, **more: Sequence[object]) -> Rehearsal:

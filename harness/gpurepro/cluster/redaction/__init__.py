@@ -7,11 +7,12 @@ a secret, and is also taken out of free text, where a controller or the API serv
 from gpurepro.cluster.redaction.objects import shown_objects
 from gpurepro.cluster.redaction.secrets import secret_values, stack_secrets
 from gpurepro.cluster.redaction.settings import shown_setting
-from gpurepro.cluster.redaction.text import REDACTED, redacted, redacted_values, secrets_hidden
+from gpurepro.cluster.redaction.text import REDACTED, redacted, redacted_quotes, redacted_values, secrets_hidden
 
 __all__ = [
     "REDACTED",
     "redacted",
+    "redacted_quotes",
     "redacted_values",
     "secret_values",
     "secrets_hidden",

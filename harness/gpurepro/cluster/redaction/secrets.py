@@ -16,8 +16,6 @@ from gpurepro.cluster.redaction.text import words_of
 from gpurepro.kube.manifests import read_manifests
 from gpurepro.objects import Obj, leaves, name_of, namespace_of
 from gpurepro.stack import Stack
-from gpurepro.text import read_text
-from gpurepro.yamlfile import parse_documents
 
 _SHORTEST_LINE = 8
 
@@ -38,9 +36,7 @@ def stack_secrets(stack: Stack, artifacts: Artifacts) -> set[str]:
     withheld: list[Any] = []
     shown: list[Any] = [*stack.addons]
     for spec in stack.addons.values():
-        settings = [spec.config, spec.helm and spec.helm.values]
-        if spec.config_file:
-            settings += parse_documents(read_text(spec.config_file, limit_mib=1), str(spec.config_file))
+        settings = [spec.config, spec.helm and spec.helm.values, *spec.config_documents()]
         shown += [spec.namespace, shown_setting("", settings, withheld.append)]
         if spec.manifests:
             found |= _in_manifests(spec.manifests, artifacts)

@@ -4,7 +4,7 @@ import bisect
 import functools
 import json
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -60,6 +60,19 @@ def redacted_values(data: Any, secrets: Set[str], *, but: Set[str] = frozenset()
         return clean(value) if isinstance(value, str) else value
 
     return walk(data)
+
+
+def redacted_quotes(data: Any, secrets: Set[str], quoting: Callable[[dict[str, Any]], Set[str]]) -> Any:
+    """Only under the keys that `quoting` gives for each mapping, so that names and gpurepro's own words stay whole."""
+    if isinstance(data, list):
+        return [redacted_quotes(each, secrets, quoting) for each in data]
+    if not isinstance(data, dict):
+        return data
+    keys = quoting(data)
+    return {
+        key: redacted_values(value, secrets) if value and key in keys else redacted_quotes(value, secrets, quoting)
+        for key, value in data.items()
+    }
 
 
 @contextmanager

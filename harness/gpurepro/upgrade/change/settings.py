@@ -19,11 +19,9 @@ from gpurepro.objects import Obj, dig, merged
 from gpurepro.results.folder import CAPTURED_STACK, ResultsFolder
 from gpurepro.results.rehearsal import Action, ChangedDefault
 from gpurepro.stack import KUBERNETES, AddonSpec, Stack
-from gpurepro.text import read_text
 from gpurepro.upgrade.change.controllers import hidden_by_edits
 from gpurepro.upgrade.change.differences import differences, dotted
 from gpurepro.upgrade.findings import Finding
-from gpurepro.yamlfile import parse_documents
 
 
 def changed_settings(before: Stack, after: Stack) -> list[ChangedDefault]:
@@ -113,8 +111,7 @@ def _opened(value: Any) -> Any:
 
 
 def _configuration(spec: AddonSpec) -> Obj:
-    file = spec.config_file
-    return dict(parse_documents(read_text(file, limit_mib=1), str(file))[0]) if file else {}
+    return dict(spec.config_documents()[0]) if spec.config_file else {}
 
 
 def _shown(path: Sequence[str | int], value: Any) -> Any:
