@@ -102,6 +102,17 @@ def test_a_copy_that_no_longer_preempts_is_harm_unless_another_took_that_room(pr
     assert keys(*sides, changes_manifests=True) == listed
 
 
+@pytest.mark.parametrize(("priority", "listed"), [(0, []), (1000, ["regressed"])])
+def test_a_copy_that_waits_in_its_originals_place_is_chance_only_at_its_priority(priority, listed):
+    def copied(*, preempts):
+        copy = queued(WEB, admitted=preempts)
+        copy = replace(copy, copy_of=WEB, entries=(replace(copy.entries[0], priority=priority),))
+        before, after = {WEB: queued(WEB, admitted=True)}, {WEB: queued(WEB, admitted=not preempts), "copy": copy}
+        return run("submit-copy-at", before, after)
+
+    assert keys(copied(preempts=False), copied(preempts=True), changes_manifests=True) == listed
+
+
 @pytest.mark.parametrize(("priority", "listed"), [(0, []), (5, ["regressed"])])
 def test_which_of_equal_victims_is_preempted_is_chance(priority, listed):
     def preempting(victim):

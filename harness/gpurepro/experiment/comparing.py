@@ -187,10 +187,7 @@ def _setbacks(ours: Round, theirs: Round, index: int) -> Iterator[Setback]:
             yield Setback(Harm.ROLLOUT, name, steps, seen, _standing(twin), Fit.NO_ROOM in fits)
         elif view.waits and twin.uid and not twin.waits and twin.count(PodState.READY):
             # Of like workloads, which one gets the room is chance.
-            if (
-                _waiting(moment.snapshot, view.shape) > _waiting(control.snapshot, twin.shape)
-                or view.shape != twin.shape
-            ):
+            if _waiting(moment.snapshot, view) > _waiting(control.snapshot, view) or view.shape != twin.shape:
                 yield Setback(Harm.WAITING, name, steps, seen, _standing(twin), Fit.NO_ROOM in fits)
         elif view.count(*PLACED) > view.admitted_pods and twin.entries and twin.count(*PLACED) <= twin.admitted_pods:
             yield Setback(Harm.OUTSIDE_QUOTA, name, steps, f"{seen}, with no admission", _standing(twin))
@@ -209,8 +206,10 @@ def _standing(view: WorkloadView) -> str:
     return f"it waits in its queue, and {pods_in_words(view)}" if queued == "waits" else pods_in_words(view)
 
 
-def _waiting(snapshot: Snapshot, shape: str) -> int:
-    return sum(view.waits for view in snapshot.workloads.values() if view.shape == shape)
+def _waiting(snapshot: Snapshot, like: WorkloadView) -> int:
+    """A copy has its original's shape, even at another priority."""
+    views = snapshot.workloads.values()
+    return sum(view.waits for view in views if (view.shape, view.priority) == (like.shape, like.priority))
 
 
 def _paired(a: History, b: History) -> Iterator[tuple[Round, Round]]:

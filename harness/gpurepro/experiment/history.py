@@ -75,6 +75,11 @@ class WorkloadView:
         return sum(pod.state in states for pod in self.pods)
 
     @property
+    def priority(self) -> int:
+        """In its queue, or else among pods."""
+        return max((each.priority for each in self.entries), default=self.pod_priority)
+
+    @property
     def reserved_pods(self) -> int:
         return sum(each.reserved_pods for each in self.entries)
 

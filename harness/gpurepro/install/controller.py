@@ -39,7 +39,7 @@ class Controller(Installer):
     layout = Layout()
     own_settings: frozenset[str] = frozenset()
     """Keys of a stack file that only this controller takes."""
-    # Kueue and JobSet make their first certificate in a manager of its own, and others copy their start.
+    # Several controllers make their first certificate in a manager of its own, which they then stop.
     stopped_queues = frozenset({"cert-rotator-bootstrap"})
 
     def __init__(self, component: Component) -> None:

@@ -115,7 +115,7 @@ def _preempted(history: History, setback: Setback) -> dict[str, object]:
     earlier, later = twin.moments[at - 1].snapshot.workloads, twin.moments[at].snapshot.workloads
     touched = {key for act in twin.moments[at].acts if act.step.operation not in _COPYING for key in act.touched}
     return {
-        key: (was.pod_priority, {(entry.queue, entry.priority) for entry in was.entries})
+        key: (was.priority, was.pod_priority, {entry.queue for entry in was.entries})
         for key, was in earlier.items()
         if key in later.keys() - touched and later[key].uid == was.uid
         if later[key].count(*PLACED) < was.count(*PLACED)
