@@ -55,7 +55,7 @@ def test_a_rehearsal_resubmits_by_turns_only_what_shares_quota(cohort, queues, t
     assert (len(resubmitting), sum(len(each.steps) for each in resubmitting)) == (turns, 2 * queues)
 
 
-def test_a_rehearsal_rolls_what_serves_and_preempts_once_in_each_pool():
+def test_a_rehearsal_rolls_what_serves_and_preempts_once_in_each_queue():
     priorities = Kind("kueue.x-k8s.io/v1beta2", "WorkloadPriorityClass"), Kind("scheduling.k8s.io/v1", "PriorityClass")
     classes = [kind.new(name, value=value) for kind in priorities for name, value in (("top", 10**6), ("least", -1))]
     steps = [str(step) for each in plan(TOOLKIT, [*MANIFESTS, *classes], brief=True) for step in each.steps]
@@ -64,6 +64,16 @@ def test_a_rehearsal_rolls_what_serves_and_preempts_once_in_each_pool():
         "roll serve/llama",
         "submit-copy-at batch/train top",
     ]
+
+
+def test_a_rehearsal_preempts_with_work_that_asks_for_a_device():
+    manifests = [
+        deployment("web"),
+        job("train", gpus=1),
+        Kind("scheduling.k8s.io/v1", "PriorityClass").new("top", value=9),
+    ]
+    steps = [step for each in plan(TOOLKIT, manifests, brief=True) for step in each.steps]
+    assert [step.target for step in steps if step.value == "top"] == ["Job default/train"]
 
 
 def test_like_workloads_add_no_step():

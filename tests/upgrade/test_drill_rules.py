@@ -137,6 +137,33 @@ def test_a_rollout_that_ends_only_on_the_control(fit, facts, listed):
     assert keys(*(run("roll", RUNS, each, rewrites=True) for each in ({WEB: surging}, RUNS)), **facts) == listed
 
 
+@pytest.mark.parametrize(("facts", "listed"), [({}, ["actions"]), ({"with_new_strategy": {WEB}}, ["regressed"])])
+def test_a_rollout_whose_new_pod_a_resource_quota_refuses(facts, listed):
+    wedged = run("roll", RUNS, {WEB: view(WEB, is_at_namespace_quota=True)}, rewrites=True)
+    moments = wedged.history.rounds[-1].moments
+    moments[-1] = replace(moments[-1], errors=(seen.RepeatedError("manager", "exceeded quota", 9, WEB),))
+    rolled = {WEB: replace(view(WEB), pods=(seen.PodView("new", "2", seen.PodState.READY),))}
+    assert keys(wedged, run("roll", RUNS, rolled, rewrites=True), changes_manifests=True, **facts) == listed
+
+
+def test_room_that_a_rollout_frees_goes_to_whoever_is_first():
+    before = {WEB: queued(WEB, admitted=True), OTHER: queued(OTHER, admitted=False)}
+    swapped = {WEB: queued(WEB, admitted=False), OTHER: queued(OTHER, admitted=True)}
+    assert keys(*(run("roll", before, each, rewrites=True) for each in (before, swapped))) == []
+
+
+@pytest.mark.parametrize("victim", [queued(OTHER, admitted=False), replace(view(OTHER, None), uid="")])
+def test_a_lack_of_room_in_one_round_does_not_hide_a_lost_preemption_in_the_next(victim):
+    def drilled(*, has_room):
+        both = {key: queued(key, admitted=True) for key in (WEB, OTHER)}
+        copy = {"copy": replace(queued(WEB, admitted=has_room), copy_of=WEB, shape="urgent")}
+        done, later = run("submit-copy", both, both | copy), both | copy | ({OTHER: victim} if has_room else {})
+        done.history.rounds.append(run("submit-copy-at", both, later).history.rounds[-1])
+        return done
+
+    assert keys(drilled(has_room=False), drilled(has_room=True), changes_manifests=True) == ["regressed", "actions"]
+
+
 def test_a_rehearsal_that_ends_among_its_drills_keeps_what_they_have_seen():
     start, later = run("delete-pod", RUNS, GATED).history.rounds
     kept = DrillRun(history=(filling := seen.History([start])))

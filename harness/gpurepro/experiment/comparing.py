@@ -161,11 +161,12 @@ class Setback:
 
 
 def worse(subject: History, control: History) -> list[Setback]:
+    """In each round, the first of each kind for each workload."""
     found: dict[object, Setback] = {}
-    for ours, theirs in list(_paired(subject, control))[1:]:
+    for number, (ours, theirs) in enumerate(list(_paired(subject, control))[1:]):
         for index in range(1, _comparable(ours, theirs)):
             for each in _setbacks(ours, theirs, index):
-                found.setdefault((each.kind, each.object), each)
+                found.setdefault((number, each.kind, each.object), each)
     return list(found.values())
 
 
@@ -174,6 +175,7 @@ def _setbacks(ours: Round, theirs: Round, index: int) -> Iterator[Setback]:
     for each in _refusals(moment, control, steps):
         if each.a == Outcome.REFUSED:
             yield Setback(Harm.REFUSED, each.object, steps, each.refusal, "it is accepted")
+    rolled = {act.step.target for act in moment.acts if act.rewrites and act.outcome is Outcome.DONE}
     pairs = [(key, view, control.snapshot.workloads.get(key)) for key, view in moment.snapshot.workloads.items()]
     for key, view, twin in pairs:
         began = [each.moments[0].snapshot.workloads.get(key) for each in (ours, theirs)]
@@ -181,18 +183,25 @@ def _setbacks(ours: Round, theirs: Round, index: int) -> Iterator[Setback]:
             continue
         name, seen = view.copy_of or key, "of its copy: " * bool(view.copy_of) + _standing(view)
         fits = {*(each.fit for each in view.waiting_entries), *(pod.fit for pod in view.pods)}
-        is_rolled = any(act.rewrites and act.step.target == key for act in moment.acts)
-        if is_rolled and view.count(*_UNPLACED) and twin.count(PodState.READY) == twin.count(*LIVE) > 0:
+        # A ResourceQuota leaves nothing waiting: the new pod is never made.
+        is_refused = view.is_at_namespace_quota and _kept_pods(began[0], view) > _kept_pods(began[1], twin)
+        if key in rolled and (is_refused or view.count(*_UNPLACED)) and 0 < twin.count(*PLACED) == twin.count(*LIVE):
             seen = f"its rollout never ends: {seen}"
-            yield Setback(Harm.ROLLOUT, name, steps, seen, _standing(twin), Fit.NO_ROOM in fits)
+            yield Setback(Harm.ROLLOUT, name, steps, seen, _standing(twin), is_refused or Fit.NO_ROOM in fits)
+        elif rolled and began[0] and began[0].waits and Fit.NO_ROOM in fits:
+            continue  # a rollout frees room only for moments, and who gets it is chance
         elif view.waits and twin.uid and not twin.waits and twin.count(PodState.READY):
             # Of like workloads, which one gets the room is chance.
-            if _waiting(moment.snapshot, view) > _waiting(control.snapshot, view) or view.shape != twin.shape:
+            if _waiting(moment.snapshot, view) > _waiting(control.snapshot, twin) or view.shape != twin.shape:
                 yield Setback(Harm.WAITING, name, steps, seen, _standing(twin), Fit.NO_ROOM in fits)
         elif view.count(*PLACED) > view.admitted_pods and twin.entries and twin.count(*PLACED) <= twin.admitted_pods:
             yield Setback(Harm.OUTSIDE_QUOTA, name, steps, f"{seen}, with no admission", _standing(twin))
         elif free := _no_longer_charged(view, twin):
             yield Setback(Harm.OUTSIDE_QUOTA, name, steps, f"{seen}, and holds no quota for {free}", "it holds some")
+
+
+def _kept_pods(was: WorkloadView | None, view: WorkloadView) -> int:
+    return len({pod.uid for pod in was.pods} & {pod.uid for pod in view.pods}) if was else 0
 
 
 def _no_longer_charged(view: WorkloadView, twin: WorkloadView) -> str:

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, zip_longest
 
+from gpurepro.causes.amounts import is_device, pod_requests
 from gpurepro.experiment.operations.controllers import restarts
 from gpurepro.experiment.shapes import shape
 from gpurepro.experiment.toolkit import Toolkit
 from gpurepro.model import Graph, Key
-from gpurepro.model.operations import Exercise, Step, Topic
+from gpurepro.model.operations import Exercise, Step, Subject, Topic
 from gpurepro.objects import Obj
 
 _NESTED = 3
@@ -38,7 +39,9 @@ def plan(
     if not brief:
         return exercises
     pools = {str(Key.of(each)): toolkit.pool_of(each, graph) for each in targets.values()}
-    return _together((each for each in exercises if each.brief), pools)
+    standing_for_a_queue = _one_of_each_queue(toolkit.subject(each, graph) for each in targets.values())
+    kept = (each for each in exercises if not each.once_a_queue or each.steps[0].target in standing_for_a_queue)
+    return _together((each for each in kept if each.brief), pools)
 
 
 def narrowed(exercises: Iterable[Exercise], names: Collection[str], toolkit: Toolkit) -> list[Exercise]:
@@ -79,6 +82,18 @@ def _pattern(exercise: Exercise) -> tuple[tuple[str, str], ...]:
     return tuple((step.operation, step.pod) for step in exercise.steps)
 
 
+def _one_of_each_queue(subjects: Iterable[Subject]) -> set[str]:
+    """The first that asks for a device, since those are what runs short, or else the first."""
+
+    def asks_for_none(subject: Subject) -> bool:
+        return not any(is_device(name) for each in subject.pod_sets for name in pod_requests(each.spec))
+
+    chosen: dict[str, str] = {}
+    for subject in sorted(subjects, key=asks_for_none):
+        chosen.setdefault(subject.queue, str(Key.of(subject.workload)))
+    return set(chosen.values())
+
+
 def _together(exercises: Iterable[Exercise], pools: Mapping[str, str]) -> list[Exercise]:
     """Like exercises on different workloads, merged so that they share each rest."""
     alike: dict[object, dict[str, Exercise]] = defaultdict(dict)
@@ -86,8 +101,7 @@ def _together(exercises: Iterable[Exercise], pools: Mapping[str, str]) -> list[E
     for exercise in exercises:
         target = exercise.steps[0].target
         turn = next(turns[pools.get(target, "")]) if exercise.alone else 0
-        doer = pools.get(target, "") if exercise.once_a_pool else target
-        alike[(_pattern(exercise), exercise.once_a_pool), turn].setdefault(doer, exercise)
+        alike[_pattern(exercise), exercise.once_a_queue, turn].setdefault(target, exercise)
     merged = []
     for group in (list(each.values()) for each in alike.values()):
         steps: list[Step] = []

@@ -261,10 +261,11 @@ def _controllers_live(case: _Case) -> Iterator[_Broken]:
     if trouble and trouble.kind is not TroubleKind.NO_ANSWER:
         yield _Broken(trouble.object, trouble.kind, trouble.text)
     # To try again and again is how a controller waits for a ResourceQuota.
+    rolled = case.touched(lambda act: act.rewrites)
     waiting = {
         view.copy_of or key
         for key, view in case.now.workloads.items()
-        if view.is_at_namespace_quota and view.count(*LIVE) < view.needs
+        if view.is_at_namespace_quota and (view.count(*LIVE) < view.needs or key in rolled)
     }
     for error in (each for each in case.moment.errors if case.moment.is_restored and each.workload not in waiting):
         yield _Broken(error.workload or error.component, "error", f"{error.component} keeps logging: {error.line}")

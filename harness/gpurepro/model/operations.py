@@ -53,8 +53,8 @@ class Exercise:
     """It is among the few that a rehearsal has time for."""
     alone: bool = False
     """It proves little if the same is done at that time to a workload that shares its quota."""
-    once_a_pool: bool = False
-    """In a rehearsal, one workload does it for all that share its quota."""
+    once_a_queue: bool = False
+    """In a rehearsal, one workload does it for its whole queue."""
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.steps))

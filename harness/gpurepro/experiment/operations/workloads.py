@@ -124,7 +124,7 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
     yield exercise(step("submit-copy"), step("delete-copy"), brief=True)
     for priority, is_highest in _priorities(subject):
         steps = step("submit-copy", value=priority), step("delete-copy")
-        yield Exercise(Topic.WORKLOAD, steps, brief=is_highest and not subject.queue, once_a_pool=True)
+        yield Exercise(Topic.WORKLOAD, steps, brief=is_highest and not subject.queue, once_a_queue=True)
     yield exercise(step("roll"), brief=not finish)
     yield exercise(step("delete"), step("submit"), brief=bool(subject.queue), alone=True)
     if workload["kind"] != POD.kind:

@@ -79,8 +79,9 @@ def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: 
     if setback.kind is Harm.ROLLOUT:
         return _weight_of_a_rollout(setback, drills)
     ours, theirs = _preempted(drills.subject.history, setback), _preempted(control, setback)
-    if setback.kind is Harm.WAITING and setback.for_room and ours.get(setback.object) in theirs.values():
-        return None  # of equal victims, a queue or the scheduler takes one by chance
+    is_victim = setback.kind is Harm.WAITING and setback.for_room and setback.object in ours
+    if is_victim and any(_are_equal_victims(setback.object, other, control, setback.steps) for other in theirs):
+        return None
     if setback.kind is not Harm.WAITING or len(theirs) > len(ours):
         return Listed.REGRESSED
     asks_for_more = any(step.target == setback.object and step.operation in _ASKING_FOR_MORE for step in setback.steps)
@@ -108,18 +109,30 @@ def _weight_of_a_rollout(setback: Setback, drills: Drills) -> Listed | None:
     return Listed.NO_ROOM if drills.changes_manifests else None
 
 
-def _preempted(history: History, setback: Setback) -> dict[str, object]:
-    """Those that lost pods with nothing done to them, and their rank. If the control has more, room is no cause."""
+def _preempted(history: History, setback: Setback) -> set[str]:
+    """The workloads that lost pods with nothing done to them. Where the control has more, it is not room that lacks."""
     if not (twin := _round_with(history, setback.steps)) or not (at := _index_of(twin, setback.steps)):
-        return {}
+        return set()
     earlier, later = twin.moments[at - 1].snapshot.workloads, twin.moments[at].snapshot.workloads
     touched = {key for act in twin.moments[at].acts if act.step.operation not in _COPYING for key in act.touched}
     return {
-        key: (was.priority, was.pod_priority, {entry.queue for entry in was.entries})
-        for key, was in earlier.items()
-        if key in later.keys() - touched and later[key].uid == was.uid
-        if later[key].count(*PLACED) < was.count(*PLACED)
+        key
+        for key in (earlier.keys() & later.keys()) - touched
+        if later[key].uid in (earlier[key].uid, "") and later[key].count(*PLACED) < earlier[key].count(*PLACED)
     }
+
+
+def _are_equal_victims(one: str, other: str, control: History, steps: tuple[Step, ...]) -> bool:
+    """Of those, a queue or the scheduler takes one by chance."""
+    [moment], [earlier] = _moments_after(control, steps), _moments_after(control, ())
+    views = moment.snapshot.workloads
+    preempting = {each.queue for act in moment.acts if (view := views.get(act.step.target)) for each in view.entries}
+
+    def rank(key: str) -> object:
+        view = earlier.snapshot.workloads.get(key)
+        return view and (view.priority, view.pod_priority, any(each.queue in preempting for each in view.entries))
+
+    return rank(one) == rank(other)
 
 
 def _views_of(subject: History, setback: Setback) -> list[WorkloadView]:

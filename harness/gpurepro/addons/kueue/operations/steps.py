@@ -131,7 +131,7 @@ def exercises(subject: Subject) -> Iterator[Exercise]:
     others = [name for _, name in sorted(priorities.items()) if name != labels.get(PRIORITY_LABEL)]
     for name in others:
         steps = step("submit-copy-at", value=name), step("delete-copy")
-        yield Exercise(Topic.QUEUE, steps, brief=name == priorities[max(priorities)], once_a_pool=True)
+        yield Exercise(Topic.QUEUE, steps, brief=name == priorities[max(priorities)], alone=True, once_a_queue=True)
     edits = [(step("change-priority", value=name), step("restore-priority")) for name in others[-1:]]
     neighbours = set(map(name_of, _local_queues(subject.graph, namespace_of(subject.workload)))) - set(
         map(name_of, _local_queue(subject))
