@@ -47,8 +47,8 @@ class Version:
         return Version(self.major, self.minor)
 
     def within(self, specifiers: str) -> bool:
-        """Whether it meets a range such as `>=1.32,<1.34.2`."""
-        return SpecifierSet(specifiers).contains(str(self))
+        """Whether it meets a range such as `>=1.32,<1.34.2`, or one of several with ` or ` between them."""
+        return any(SpecifierSet(each).contains(str(self)) for each in specifiers.split(" or "))
 
 
 def releases(tags: list[str]) -> list[Version]:

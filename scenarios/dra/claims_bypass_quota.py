@@ -3,7 +3,18 @@ from collections.abc import Iterator
 from gpurepro.addons import kueue
 from gpurepro.addons.kueue.signs.objects import holds_quota, workloads
 from gpurepro.model.fields import items, mapping
-from gpurepro.scenario import Affected, NodePool, Observation, Scenario, gpu_claim, pages, remedy, running
+from gpurepro.scenario import (
+    Affected,
+    Check,
+    NodePool,
+    Observation,
+    Scenario,
+    gpu_claim,
+    pages,
+    remedy,
+    running,
+    wrong_remedy,
+)
 from gpurepro.signs import Case, Hit, shown, sign
 
 JOBS = [kueue.job(name, claim="one-gpu") for name in ("first", "second")]
@@ -48,6 +59,16 @@ class ClaimsBypassQuota(Scenario):
         self.cluster.delete(*JOBS)
         self.cluster.start(JOBS[0])
         self.cluster.create(JOBS[1])
+
+    @wrong_remedy(
+        "Map the DeviceClass, and do nothing else",
+        because="this release reads the mapping only with its DRA gate on",
+        upgrade=kueue.GPU_CLAIMS_COUNTED,
+    )
+    def map_only(self) -> Check:
+        for each in JOBS:
+            self.cluster.resubmit(each)
+        return lambda: kueue.rolled_out(self.cluster)
 
     @sign()
     @staticmethod

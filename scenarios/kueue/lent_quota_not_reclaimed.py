@@ -8,7 +8,7 @@ from gpurepro.scenario import Check, Observation, Scenario, has_field, pages, re
 from gpurepro.signs import Case, Hit, shown, sign
 from gpurepro.signs.fields import cite
 
-RECLAIM = "spec.preemption.reclaimWithinCohort"
+RECLAIM, WITHIN = "spec.preemption.reclaimWithinCohort", "spec.preemption.withinClusterQueue"
 
 
 class LentQuotaNotReclaimed(Scenario):
@@ -46,6 +46,11 @@ class LentQuotaNotReclaimed(Scenario):
     def reclaim_lower(self) -> Check:
         queue = self.cluster.set_field(kueue.cluster_queue(self.cluster, "owner"), RECLAIM, "LowerPriority")
         return lambda: has_field(self.cluster, queue, RECLAIM, "LowerPriority")
+
+    @wrong_remedy("Set `withinClusterQueue`", because="what holds the quota is in another queue")
+    def preempt_within(self) -> Check:
+        queue = self.cluster.set_field(kueue.cluster_queue(self.cluster, "owner"), WITHIN, "LowerPriority")
+        return lambda: has_field(self.cluster, queue, WITHIN, "LowerPriority")
 
     @sign()
     @staticmethod

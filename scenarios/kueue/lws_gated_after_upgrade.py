@@ -12,17 +12,17 @@ ADOPTED = {"kueue.x-k8s.io/managed", "leaderworkerset.sigs.k8s.io/name"}
 
 
 class LwsGatedAfterUpgrade(Scenario):
-    """After Kueue is upgraded from 0.17, an older LeaderWorkerSet's group is gated for good once a pod is replaced.
+    """After an upgrade past Kueue 0.17, an older LeaderWorkerSet's group is gated for good once a pod is replaced.
 
-    Kueue 0.17 labels each pod with its queue. From 0.18 its webhook labels the templates instead, and only when a
-    LeaderWorkerSet is written. New pods of one from before the upgrade get the gate and no label, and so
+    Up to 0.17, Kueue labels each pod with its queue. From 0.18 its webhook labels the templates instead, and only
+    when a LeaderWorkerSet is written. New pods of one from before the upgrade get the gate and no label, and so
     nothing ungates them.
     """
 
     id = "kueue/lws-gated-after-upgrade"
     needs = (kueue, lws)
     source = pages.github("kubernetes-sigs/kueue", 13968)
-    upgrade_from = UpgradeFrom("kueue", "0.17.0", affected=">=0.17,<0.18")
+    upgrade_from = UpgradeFrom("kueue", "0.17.0", affected=">=0.15,<0.18")
     affected = (Affected("kueue", ">=0.18,<0.18.6"), Affected("kueue", ">=0.19,<0.19.2"))
     pins = {"kueue": "0.19.1"}
     confirm = (f"kubectl get pods -L {kueue.QUEUE_LABEL}  # SchedulingGated, with no queue",)

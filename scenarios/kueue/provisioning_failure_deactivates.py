@@ -1,7 +1,17 @@
 from gpurepro.addons import kueue
 from gpurepro.addons.kueue import provisioning
 from gpurepro.objects import dig
-from gpurepro.scenario import Observation, Scenario, pages, remedy, running
+from gpurepro.scenario import (
+    Check,
+    NodePool,
+    Observation,
+    Scenario,
+    has_condition,
+    pages,
+    remedy,
+    running,
+    wrong_remedy,
+)
 from gpurepro.signs import status_text
 from gpurepro.signs.error_messages import About
 
@@ -49,3 +59,8 @@ class ProvisioningFailureDeactivates(Scenario):
     def resubmit(self) -> None:
         self.cluster.resubmit(kueue.job("training", gpus=1))
         provisioning.answer(self.cluster, "Provisioned")
+
+    @wrong_remedy("Add nodes", because="a deactivated Workload asks for nothing")
+    def add_nodes(self) -> Check:
+        [node] = self.cluster.create_nodes(NodePool(name="more", gpu="A100"))
+        return lambda: has_condition(self.cluster, node, "Ready", "True")

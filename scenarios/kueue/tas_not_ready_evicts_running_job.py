@@ -4,6 +4,7 @@ from gpurepro.scenario import Affected, NodePool, Observation, Scenario, pages, 
 from gpurepro.signs import status_text
 
 NO_REPLACEMENT = "there was no replacement for unhealthy node"
+GATE = "TASReplaceNodeDueToNotReadyOverFixedTime"
 
 
 class TasNotReadyEvictsRunningJob(Scenario):
@@ -17,7 +18,10 @@ class TasNotReadyEvictsRunningJob(Scenario):
     needs = (kueue,)
     source = pages.github("kubernetes-sigs/kueue", 13043)
     signs = (status_text(NO_REPLACEMENT, logged=NO_REPLACEMENT, about=WORKLOAD),)
-    affected = (Affected("kueue", "<0.19"),)
+    affected = (
+        Affected("kueue", "<0.17.8 or >=0.18,<0.18.4"),
+        Affected("kueue", ">=0.17.8,<0.18 or >=0.18.4,<0.19", unless_gate_off=GATE),
+    )
     requires = {"kueue": ">=0.15"}
     pins = {"kueue": "0.17.0"}
     nodes = (NodePool(name="gpu", count=2, gpu="A100", racks=1), NodePool(name="cpu", count=2))

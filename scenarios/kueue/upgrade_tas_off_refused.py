@@ -7,7 +7,7 @@ OFF = {f"kueue.config.featureGates.{gate}": False for gate in ("TopologyAwareSch
 
 
 class UpgradeTasOffRefused(Scenario):
-    """Kueue 0.18 and later do not start with a configuration that turns topology-aware scheduling off.
+    """Kueue 0.16.9, 0.17.4 and later do not start with a configuration that turns topology-aware scheduling off.
 
     Several gates that build on it are on by default, and Kueue now refuses them without it. The old pod goes on
     serving.
@@ -17,8 +17,8 @@ class UpgradeTasOffRefused(Scenario):
     needs = (kueue,)
     source = pages.github("kubernetes-sigs/kueue", 11781)
     signs = (exits_with(rf"\w+ {REFUSAL}", logged=REFUSAL),)
-    upgrade_from = UpgradeFrom("kueue", "0.17.0", affected=">=0.17,<0.18")
-    requires = {"kueue": ">=0.18"}
+    upgrade_from = UpgradeFrom("kueue", "0.17.0", affected=">=0.15,<0.16.9 or >=0.17,<0.17.4")
+    requires = {"kueue": ">=0.16.9,<0.17 or >=0.17.4"}
     setup = OFF
     confirm = ("kubectl -n kueue-system get pods", "kubectl -n kueue-system logs POD --previous")
 

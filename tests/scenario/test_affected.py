@@ -30,6 +30,23 @@ def test_the_fix_is_behind_its_gate(version, by_default, when_on):
     assert has_the_bug({"version": version, "config": {"featureGates": {GATE: False}}})
 
 
+@pytest.mark.parametrize(
+    ("version", "by_default", "when_off"),
+    [
+        ("0.17.7", True, True),
+        ("0.17.8", True, False),
+        ("0.18.3", True, True),
+        ("0.18.4", True, False),
+        ("0.19.0", False, False),
+    ],
+)
+def test_a_range_may_have_a_part_for_each_series(version, by_default, when_off):
+    affected = load_catalogue()["kueue/tas-not-ready-evicts-running-job"].affected
+    off = {"version": version, "config": {"featureGates": {"TASReplaceNodeDueToNotReadyOverFixedTime": False}}}
+    stacks = (Stack.model_validate({"kubernetes": "1.34.3", "addons": {"kueue": each}}) for each in (version, off))
+    assert [any(each.covers(stack) for each in affected) for stack in stacks] == [by_default, when_off]
+
+
 def test_a_gate_of_kubernetes_is_not_kueues():
     assert has_the_bug("0.17.8", {"version": "1.34.3", "featureGates": {GATE: True}})
 
