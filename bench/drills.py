@@ -8,6 +8,7 @@ from pathlib import Path
 
 import yaml
 
+from bench.fetching import fetch_for
 from bench.measuring import GPUREPRO, Figure, timed
 from bench.peer import peer_seconds
 from gpurepro.objects import merged, name_of
@@ -17,7 +18,7 @@ _RUNS = 5
 
 
 def example() -> Iterator[Figure]:
-    timed(*GPUREPRO, "cache", "fetch", "--stack", _EXAMPLE / "stack.yaml")
+    fetch_for(_EXAMPLE / "stack.yaml")
     before = [peer_seconds() for _ in range(_RUNS)]
     once, tenfold = _drill(1), _drill(10)
     peer = statistics.median([*before, *(peer_seconds() for _ in range(_RUNS))])

@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 import yaml
 
+from bench.fetching import fetch_for
 from bench.measuring import GPUREPRO, Figure, memory_mib, timed
 from bench.peer import peer_seconds
 from gpurepro.addons import kueue, lws
@@ -21,8 +22,7 @@ _EXAMPLE = Path(__file__).parent.parent / "docs" / "example" / "upgrade"
 
 def of_the_example() -> Iterator[Figure]:
     route = _EXAMPLE / "today.yaml", _EXAMPLE / "next-month.yaml"
-    for stack in route:
-        timed(*GPUREPRO, "cache", "fetch", "--stack", stack, accept=(0, 3))
+    fetch_for(*route)
     before = [peer_seconds() for _ in range(3)]
     seconds, _ = _rehearsed(*route)
     peer = statistics.median([*before, *(peer_seconds() for _ in range(3))])

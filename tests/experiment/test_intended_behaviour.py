@@ -11,8 +11,9 @@ from gpurepro.addons.lws import leader_worker_set
 from gpurepro.experiment import Act, History, Outcome, Toolkit, plan, violations
 from gpurepro.experiment.history import Moment, PodState, PodView, RepeatedError, Round, Snapshot, WorkloadView
 from gpurepro.experiment.observing import Observer
+from gpurepro.experiment.resting import long_timers
 from gpurepro.experiment.tallies import kubernetes_tallies
-from gpurepro.kube.timers import kubernetes_timers
+from gpurepro.kube.timers import Timer, kubernetes_timers
 from gpurepro.model import Graph, State
 from gpurepro.model.kinds import PRIORITY_CLASS
 from gpurepro.model.operations import Entry, Fit, Queue, Step
@@ -118,6 +119,12 @@ def test_a_queues_limit_on_running_time_is_a_deadline(limit, used, is_near):
     place["status"]["accumulatedPastExecutionTimeSeconds"] = used
     place["status"]["conditions"][1]["lastTransitionTime"] = timestamp()
     assert view_of(mine, place, timers=[*INSTALLER.timers([place])]).has_deadline == is_near
+
+
+@pytest.mark.parametrize(("gone_after", "may_have_fired"), [(2, False), (8, True), (40, True)])
+def test_a_back_off_that_is_called_off_was_not_missed(gone_after, may_have_fired):
+    seen = long_timers({}, [Timer("the back-off", due=10, about="job")], now=0)
+    assert ("job" in long_timers(seen, [], now=gone_after)) == may_have_fired
 
 
 def test_a_time_to_live_is_no_deadline():

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from gpurepro.cluster import Cluster
@@ -24,6 +24,8 @@ _LONGEST_SECONDS = 1800
 _LOOKS_BEFORE_SUSPICION = 8
 _CHANGES_OF_A_LOOP = 25
 _LONG_TIMER_SECONDS = 6
+# A timer's due time is an estimate, so one that goes less than this before it may have fired.
+_CALLED_OFF_SECONDS = 4
 
 
 class Restless(GpureproError):
@@ -55,7 +57,7 @@ def await_rest(
         if not has_rested or not play_absent_controllers(cluster):
             objects = rest.census.objects if rest.census else []
             # A timer that went with its object, as when an operator replaces a Job, left no time to look in.
-            return Rested(objects, rest.timers(), bool(progress.with_long_timers & {"", *map(uid_of, objects)}))
+            return Rested(objects, rest.timers(), bool(progress.long_timers.keys() & {"", *map(uid_of, objects)}))
 
 
 def _await(cluster: Cluster, rest: Rest, progress: "_Progress", until: Callable[[], bool]) -> bool:
@@ -76,7 +78,7 @@ class _Progress:
     def __init__(self, cluster: Cluster, observer: Observer) -> None:
         self._cluster, self._observer = cluster, observer
         self._heartbeats = {kind: patch for addon in cluster.addons for kind, patch in addon.heartbeats.items()}
-        self.with_long_timers: set[str] = set()
+        self.long_timers: dict[str, float] = {}
         self._census: Census | None = None
         self._looks, self._since = 0, time.monotonic()
         self._states: set[object] = set()
@@ -86,9 +88,7 @@ class _Progress:
         earlier, census = self._census, proof.census
         if census and census is not earlier:
             self._census, self._looks = census, self._looks + 1
-            self.with_long_timers |= {
-                each.about for each in proof.timers() if _LONG_TIMER_SECONDS < each.due - time.time() < HORIZON_SECONDS
-            }
+            self.long_timers = long_timers(self.long_timers, proof.timers(), time.time())
             if any(obj["kind"] == "PersistentVolumeClaim" for obj in census.objects):
                 bind_claims(self._cluster)
             if earlier and not rest and self._looks > _LOOKS_BEFORE_SUSPICION:
@@ -110,6 +110,16 @@ class _Progress:
         (workload, what), times = max(self._changes.items(), key=lambda each: (each[1], each[0]))
         if times >= _CHANGES_OF_A_LOOP:
             raise Restless(Trouble(TroubleKind.LOOP, workload or what, f"{what} changes without end, to no effect"))
+
+
+def long_timers(earlier: Mapping[str, float], timers: Sequence[Timer], now: float) -> dict[str, float]:
+    """By object, when each that was seen is first due, but for those that were called off.
+
+    A Job's back-off is, where one of its pods has succeeded in the same second.
+    """
+    running = {each.about for each in timers}
+    kept = {about: due for about, due in earlier.items() if about in running or due - now < _CALLED_OFF_SECONDS}
+    return {each.about: each.due for each in timers if _LONG_TIMER_SECONDS < each.due - now < HORIZON_SECONDS} | kept
 
 
 def _alike(obj: Obj) -> str:
