@@ -86,13 +86,12 @@ def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: 
         return Listed.REGRESSED
     asks_for_more = any(step.target == setback.object and step.operation in _ASKING_FOR_MORE for step in setback.steps)
     views = _views_of(drills.subject.history, setback)
-    # Where affinity or a topology places it, the sums cannot tell whether there is room.
     fits = {pod.fit for view in views for pod in view.pods if pod.state is PodState.PENDING}
     queued = {entry.fit for view in views for entry in view.waiting_entries}
     # A ResourceQuota leaves nothing waiting: the pod is never made.
     if asks_for_more and (drills.tightens_namespaces or (drills.changes_manifests and (fits or queued))):
         return Listed.NO_ROOM
-    if not (setback.for_room or Fit.UNKNOWN in fits):
+    if not _may_lack_room(setback, drills.subject.history):
         return Listed.REGRESSED
     if drills.adds_demand:
         is_its_rollout = not asks_for_more and drills.names.get(setback.object, setback.object) in drills.yet_to_grow
@@ -102,11 +101,16 @@ def _weight(setback: Setback, drills: Drills, control: History, *, began_alike: 
 
 def _weight_of_a_rollout(setback: Setback, drills: Drills) -> Listed | None:
     """Room for its new pods may be lost to a race, to what the change adds, or to a strategy that needs more."""
-    pods = [pod for view in _views_of(drills.subject.history, setback) for pod in view.pods]
-    may_lack_room = setback.for_room or any(pod.state is PodState.PENDING and pod.fit is Fit.UNKNOWN for pod in pods)
-    if not may_lack_room or drills.names.get(setback.object, setback.object) in drills.with_new_strategy:
+    has_new_strategy = drills.names.get(setback.object, setback.object) in drills.with_new_strategy
+    if has_new_strategy or not _may_lack_room(setback, drills.subject.history):
         return Listed.REGRESSED
     return Listed.NO_ROOM if drills.changes_manifests else None
+
+
+def _may_lack_room(setback: Setback, subject: History) -> bool:
+    """Where affinity or a topology places it, the sums cannot tell whether there is room."""
+    pods = (pod for view in _views_of(subject, setback) for pod in view.pods)
+    return setback.for_room or any(pod.state is PodState.PENDING and pod.fit is Fit.UNKNOWN for pod in pods)
 
 
 def _preempted(history: History, setback: Setback) -> set[str]:
