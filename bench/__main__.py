@@ -4,10 +4,11 @@ import argparse
 import json
 import os
 import platform
+import sys
 from pathlib import Path
 
 from bench import causes, clusters, diagnosis, drills, growth, rehearsals
-from bench.measuring import Figure
+from bench.measuring import Figure, NoFigure
 
 PARTS = {
     "diagnose": diagnosis.tickets_and_bundles,
@@ -33,13 +34,26 @@ def main() -> None:
     arguments.json.parent.mkdir(parents=True, exist_ok=True)
     machine = {"cores": os.cpu_count(), "system": platform.system(), "processor": platform.machine()}
     figures: list[Figure] = []
+    failed: list[str] = []
+
+    def save() -> None:
+        listed = [vars(each) | {"met": each.met} for each in figures]
+        written = {"schema": 1, "machine": machine, "figures": listed, "failed": failed}
+        arguments.json.write_text(json.dumps(written, indent=2) + "\n")
+
     for name in arguments.parts or PARTS:
-        for figure in PARTS[name]():
-            print(figure, flush=True)
-            figures.append(figure)
-            listed = [vars(each) | {"met": each.met} for each in figures]
-            arguments.json.write_text(json.dumps({"schema": 1, "machine": machine, "figures": listed}, indent=2) + "\n")
+        try:
+            for figure in PARTS[name]():
+                print(figure, flush=True)
+                figures.append(figure)
+                save()
+        except NoFigure as error:  # the whole takes over an hour, so the other parts go on
+            print(f"{name}: {error}", file=sys.stderr, flush=True)
+            failed.append(name)
+            save()
     print(f"Written to {arguments.json}")
+    if failed:
+        sys.exit(f"These parts failed: {', '.join(failed)}")
 
 
 main()

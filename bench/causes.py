@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.measuring import GPUREPRO, Figure, timed
+from bench.measuring import GPUREPRO, Figure, NoFigure, timed
 from gpurepro.addons.kueue import component as kueue
 from gpurepro.backends.nodes import nodes_of
 from gpurepro.model import Kind, builders
@@ -37,7 +37,7 @@ def large_cluster() -> Iterator[Figure]:
         explaining = timed(*GPUREPRO, "diagnose", "--json", dump)
     found = Counter(each["cause"] for each in json.loads(explaining.output)["causes"])
     if found != dict.fromkeys(_ASKS, _STUCK // len(_ASKS)):
-        raise SystemExit(f"diagnose found other causes than the dump was made with: {dict(found)}")
+        raise NoFigure(f"diagnose found other causes than the dump was made with: {dict(found)}")
     yield Figure("causes, reading 5,000 nodes and 20,000 pods", reading.cpu_seconds, "CPU s")
     yield Figure("causes, reading and explaining 2,000 stuck workloads", explaining.cpu_seconds, "CPU s")
     yield Figure("causes, explaining against reading", explaining.cpu_seconds / reading.cpu_seconds, "times", 2)

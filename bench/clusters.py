@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 import yaml
 
-from bench.measuring import GPUREPRO, Figure, memory_mib, timed
+from bench.measuring import GPUREPRO, Figure, NoFigure, memory_mib, timed
 from bench.peer import peer_seconds
 from gpurepro.addons import kueue
 from gpurepro.results import Run
@@ -103,7 +103,7 @@ def _fleet(size: int) -> tuple[float, float]:
         try:
             done = timed(*GPUREPRO, "up", "--stack", folder / "stack.yaml", env=env)
             if f"{size} of {size} workloads run" not in done.output:
-                raise SystemExit(f"not every Job runs:\n{done.output}")
+                raise NoFigure(f"not every Job runs:\n{done.output}")
             [server] = [
                 each for each in psutil.process_iter() if each.pid not in others and each.name() == "kube-apiserver"
             ]

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench.measuring import GPUREPRO, Figure, timed
+from bench.measuring import GPUREPRO, Figure, NoFigure, timed
 from gpurepro.model.builders import GPU
 from gpurepro.objects import Obj
 
@@ -31,7 +31,7 @@ def _figures(name: str, objects: Callable[[int], Iterator[Obj]], expected: str) 
             out = ("--out", f"{scratch}/out") if command == "capture" else ()
             done = timed(*GPUREPRO, command, dump, *out, accept=(0, 1))
         if expected.format(pods=nodes * _PODS_A_NODE) not in done.output:
-            raise SystemExit(f"{name}: a wrong answer gives no figure:\n{done.output[-3000:]}")
+            raise NoFigure(f"{name}: a wrong answer gives no figure:\n{done.output[-3000:]}")
         seconds.append(done.cpu_seconds)
         yield Figure(f"{name}, {nodes:,} nodes", done.cpu_seconds, "CPU s")
     yield Figure(f"{name}, 10x against 1x", seconds[1] / seconds[0], "times", 12)

@@ -14,6 +14,10 @@ import psutil
 GPUREPRO = (sys.executable, "-m", "gpurepro")
 
 
+class NoFigure(Exception):
+    """What was to be measured went wrong."""
+
+
 @dataclass(frozen=True)
 class Figure:
     name: str
@@ -49,7 +53,7 @@ def timed(*command: str | Path, env: Mapping[str, str] = {}, accept: tuple[int, 
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode not in accept:
-        raise SystemExit(f"{' '.join(map(str, command))} exited {child.returncode}:\n{output[-3000:]}")
+        raise NoFigure(f"{' '.join(map(str, command))} exited {child.returncode}:\n{output[-3000:]}")
     return Finished(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
