@@ -17,6 +17,8 @@ from gpurepro.scenario import (
 )
 from gpurepro.signs import Case, Hit, shown, sign
 
+GATES = ("KueueDRAIntegration", "KueueDRARejectWorkloadsWhenDRADisabled")
+DEPENDENT_GATES = ("KueueDRAIntegrationExtendedResource", "KueueDRAIntegrationPartitionableDevices")
 JOBS = [kueue.job(name, claim="one-gpu") for name in ("first", "second")]
 
 
@@ -30,7 +32,11 @@ class ClaimsBypassQuota(Scenario):
     id = "dra/claims-bypass-quota"
     needs = (kueue,)
     source = pages.github("kubernetes-sigs/kueue", 10504)
-    affected = (Affected("kueue", "<0.18", unless_gate_on="DynamicResourceAllocation"),)
+    affected = (
+        Affected("kueue", "<0.18", unless_gate_on="DynamicResourceAllocation"),
+        Affected("kueue", ">=0.18,<0.19", if_gate_off=GATES),
+        Affected("kueue", ">=0.19", if_gate_off=(*GATES, *DEPENDENT_GATES)),
+    )
     requires = {"kubernetes": ">=1.34", "kueue": ">=0.15"}
     pins = {"kueue": "0.17.0"}
     nodes = (NodePool(name="gpu", gpu="H100", dra=True),)
@@ -50,7 +56,7 @@ class ClaimsBypassQuota(Scenario):
 
     def healthy(self) -> Observation:
         """It is counted, or else refused."""
-        return kueue.held(self.cluster, "second", "insufficient unused quota|not mapped")
+        return kueue.held(self.cluster, "second", "insufficient unused quota|not mapped|gate is not enabled")
 
     @remedy(
         "Upgrade Kueue, and map the DeviceClass to a resource", upgrade={"kueue": "0.19.1", **kueue.GPU_CLAIMS_COUNTED}

@@ -21,6 +21,7 @@ class TasNotReadyEvictsRunningJob(Scenario):
     affected = (
         Affected("kueue", "<0.17.8 or >=0.18,<0.18.4"),
         Affected("kueue", ">=0.17.8,<0.18 or >=0.18.4,<0.19", unless_gate_off=GATE),
+        Affected("kueue", ">=0.19", if_gate_on=GATE),
     )
     requires = {"kueue": ">=0.15"}
     pins = {"kueue": "0.17.0"}

@@ -7,6 +7,7 @@ from gpurepro.scenario.catalogue import load_catalogue
 from gpurepro.stack import Stack
 
 GATE = "FinishOrphanedWorkloads"
+NO_DRA = {f"KueueDRAIntegration{part}": False for part in ("", "ExtendedResource", "PartitionableDevices")}
 
 
 def has_the_bug(kueue, kubernetes="1.34.3"):
@@ -45,6 +46,22 @@ def test_a_range_may_have_a_part_for_each_series(version, by_default, when_off):
     off = {"version": version, "config": {"featureGates": {"TASReplaceNodeDueToNotReadyOverFixedTime": False}}}
     stacks = (Stack.model_validate({"kubernetes": "1.34.3", "addons": {"kueue": each}}) for each in (version, off))
     assert [any(each.covers(stack) for each in affected) for stack in stacks] == [by_default, when_off]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "gates", "struck"),
+    [
+        ("kueue/tas-not-ready-evicts-running-job", {"TASReplaceNodeDueToNotReadyOverFixedTime": True}, True),
+        ("dra/claims-bypass-quota", {}, False),
+        ("dra/claims-bypass-quota", NO_DRA, False),
+        ("dra/claims-bypass-quota", {"KueueDRARejectWorkloadsWhenDRADisabled": False}, False),
+        ("dra/claims-bypass-quota", NO_DRA | {"KueueDRARejectWorkloadsWhenDRADisabled": False}, True),
+    ],
+)
+def test_gates_bring_a_bug_back_to_a_fixed_release(scenario, gates, struck):
+    kueue = {"version": "0.19.1", "config": {"featureGates": gates}}
+    stack = Stack.model_validate({"kubernetes": "1.34.3", "addons": {"kueue": kueue}})
+    assert any(each.covers(stack) for each in load_catalogue()[scenario].affected) is struck
 
 
 def test_a_gate_of_kubernetes_is_not_kueues():

@@ -38,7 +38,7 @@ def _outside_affected(scenario: type[Scenario], case: Case) -> str:
         return f"it strikes upgrades from {origin.component} {origin.affected}, and this one was from {previous}"
     for each in scenario.affected:
         found = versions.get(each.component)
-        if not found or (_may_be(found.version, each.versions) and _gate_may_be_off(each, case)):
+        if not found or (_may_be(found.version, each.versions) and _gates_may_be_set(each, case)):
             return ""
         # Outside what a scenario requires it has never run, so the catalogue has nothing to say.
         if not _may_be(found.version, scenario.requires.get(each.component, "")):
@@ -49,11 +49,13 @@ def _outside_affected(scenario: type[Scenario], case: Case) -> str:
     return f"it strikes {' or '.join(map(str, scenario.affected))}, and this is {versions[name].version}"
 
 
-def _gate_may_be_off(affected: Affected, case: Case) -> bool:
-    """A vendor may turn off a gate of Kubernetes' unseen. An add-on's is on unless the input shows otherwise."""
-    if not affected.if_gate_off or affected.component == KUBERNETES:
-        return True
-    pattern = rf"{re.escape(affected.if_gate_off)}\W{{1,6}}false"
+def _gates_may_be_set(affected: Affected, case: Case) -> bool:
+    """A vendor may set a gate of Kubernetes' unseen. An add-on's is at its default unless the input shows otherwise."""
+    return affected.component == KUBERNETES or all(_shows(case, *each) for each in affected.gates_to_set.items())
+
+
+def _shows(case: Case, gate: str, on: bool) -> bool:
+    pattern = rf"{re.escape(gate)}\W{{1,6}}{str(on).lower()}"
     settings = (str(found.obj) for kind in _HOLD_SETTINGS for found in case.dump.of_kind(kind))
     return case.mentions(pattern) or any(re.search(pattern, each, re.IGNORECASE) for each in settings)
 
@@ -66,9 +68,10 @@ def command_for(scenario: type[Scenario], versions: Versions) -> str:
         # Setting a version drops the scenario's pinned gates.
         gates = f"{name}.featureGates" if name == KUBERNETES else f"{name}.config.featureGates"
         settings += [
-            f"{gates}.{each.if_gate_off}=false"
+            f"{gates}.{gate}={str(on).lower()}"
             for each in scenario.affected
-            if each.component == name and each.if_gate_off and _may_be(version, each.versions)
+            if each.component == name and _may_be(version, each.versions)
+            for gate, on in each.gates_to_set.items()
         ]
     return shlex.join(["gpurepro", "up", scenario.id, *(word for each in settings for word in ("--set", each))])
 

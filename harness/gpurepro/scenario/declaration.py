@@ -27,20 +27,28 @@ class Affected:
 
     component: str
     versions: str
-    if_gate_off: str = ""
-    """A feature gate of that component that is on by default in these releases."""
+    if_gate_off: str | tuple[str, ...] = ""
+    """A feature gate of that component that is on by default in these releases, or several that must all be off."""
     unless_gate_on: str = ""
     """One that is off by default."""
     method: Literal["helm", "manifests", None] = None
     unless_gate_off: str = ""
     """One that is on by default, and brings the bug."""
+    if_gate_on: str = ""
+    """One that is off by default, and brings the bug."""
+
+    @property
+    def gates_to_set(self) -> dict[str, bool]:
+        """What must be set against its default for the bug to strike."""
+        off = (self.if_gate_off,) if isinstance(self.if_gate_off, str) else self.if_gate_off
+        return {gate: gate == self.if_gate_on for gate in (*off, self.if_gate_on) if gate}
 
     def covers(self, stack: Stack) -> bool:
         if not stack.version(self.component).within(self.versions):
             return False
-        gates = self._gates(stack) if self.if_gate_off or self.unless_gate_on or self.unless_gate_off else {}
+        gates = self._gates(stack) if self.gates_to_set or self.unless_gate_on or self.unless_gate_off else {}
         return (
-            (not self.if_gate_off or gates.get(self.if_gate_off) is False)
+            all(gates.get(gate) is on for gate, on in self.gates_to_set.items())
             and not gates.get(self.unless_gate_on)
             and gates.get(self.unless_gate_off) is not False
             and (not self.method or stack.addons[self.component].method == self.method)
@@ -52,9 +60,10 @@ class Affected:
         return feature_gates(stack.addons[self.component])
 
     def __str__(self) -> str:
+        gates = " and ".join(f"{gate} {'on' if on else 'off'}" for gate, on in self.gates_to_set.items())
         return (
             f"{self.component} {self.versions.replace(',', ', ')}"
-            + (f" with {self.if_gate_off} off" if self.if_gate_off else "")
+            + (f" with {gates}" if gates else "")
             + (f" unless {self.unless_gate_on} is on" if self.unless_gate_on else "")
             + (f" unless {self.unless_gate_off} is off" if self.unless_gate_off else "")
             + (f" installed by {self.method}" if self.method else "")
