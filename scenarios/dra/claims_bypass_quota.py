@@ -47,8 +47,7 @@ class ClaimsBypassQuota(Scenario):
         self.cluster.create(gpu_claim("one-gpu"))
 
     def trigger(self) -> None:
-        for each in JOBS:
-            self.cluster.create(each)
+        kueue.submit_in_order(self.cluster, *JOBS)
 
     def symptom(self) -> Observation:
         """Two Jobs run on a GPU each in a queue with quota for one, and the queue shows none in use."""
@@ -56,7 +55,7 @@ class ClaimsBypassQuota(Scenario):
 
     def healthy(self) -> Observation:
         """It is counted, or else refused."""
-        return kueue.held(self.cluster, "second", "insufficient unused quota|not mapped|gate is not enabled")
+        return kueue.held(self.cluster, "second", "insufficient unused quota|unavailable in|not mapped|not enabled")
 
     @remedy(
         "Upgrade Kueue, and map the DeviceClass to a resource", upgrade={"kueue": "0.19.1", **kueue.GPU_CLAIMS_COUNTED}

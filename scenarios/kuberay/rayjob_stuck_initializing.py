@@ -40,7 +40,7 @@ class RayjobStuckInitializing(Scenario):
 
     @remedy("Add a node")
     def add_a_node(self) -> None:
-        """From KubeRay 1.7, `preRunningDeadlineSeconds` bounds the wait."""
+        """From KubeRay 1.6, `preRunningDeadlineSeconds` bounds the wait."""
         self.cluster.add_nodes(NodePool(name="added", gpus=1))
 
     @sign()

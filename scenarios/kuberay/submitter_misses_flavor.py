@@ -27,6 +27,7 @@ class SubmitterMissesFlavor(Scenario):
     confirm = ("kubectl get rayjobs  # Running, with no job status", "kubectl get pods  # the submitter is Pending")
 
     def arrange(self) -> None:
+        kueue.unless_unmanaged(self.cluster, "RayJob")
         self.cluster.create(kueue.flavor(self.cluster, tolerate_gpus=True))
         kueue.create_queue(self.cluster, gpus=1, quota={"cpu": 8, "memory": "8Gi"})
 

@@ -26,6 +26,7 @@ class InvalidRayjobHoldsQuota(Scenario):
     hold_seconds = 5
 
     def arrange(self) -> None:
+        kueue.unless_unmanaged(self.cluster, "RayJob")
         kueue.create_queue(self.cluster, gpus=1)
 
     def trigger(self) -> None:
@@ -34,7 +35,7 @@ class InvalidRayjobHoldsQuota(Scenario):
             lambda: has_field(self.cluster, INVALID, "status.jobDeploymentStatus", "ValidationFailed"),
             "KubeRay's refusal",
         )
-        self.cluster.settle()
+        self.cluster.await_rest()  # or the next Job could take the quota first
         self.cluster.create(kueue.job("next", gpus=1))
 
     def symptom(self) -> Observation:

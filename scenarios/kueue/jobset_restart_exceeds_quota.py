@@ -27,6 +27,7 @@ class JobsetRestartExceedsQuota(Scenario):
     confirm = ("kubectl get workloads -o yaml  # reclaimablePods, although no Job of the JobSet has succeeded",)
 
     def arrange(self) -> None:
+        kueue.unless_unmanaged(self.cluster, "JobSet")
         kueue.create_queue(self.cluster, gpus=2)
         self.cluster.start(TRAINING, pods=2)
         self.cluster.create(kueue.job("next", gpus=1))

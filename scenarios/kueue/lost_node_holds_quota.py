@@ -16,7 +16,8 @@ class LostNodeHoldsQuota(Scenario):
     """A Job whose node is lost keeps its quota and is never started elsewhere.
 
     With `podReplacementPolicy: Failed`, which a `podFailurePolicy` implies, a pod is replaced only once its kubelet has
-    said that it ended. A lost node's kubelet never does.
+    said that it ended. A lost node's kubelet never does. From Kueue 0.19, `waitForPodsReady` is on by default, and
+    may evict the Workload after its `recoveryTimeout` of 30 minutes.
     """
 
     id = "kueue/lost-node-holds-quota"

@@ -29,6 +29,7 @@ class LwsGatedAfterUpgrade(Scenario):
     hold_seconds = 5  # a healthy group passes through the gate too
 
     def arrange(self) -> None:
+        kueue.unless_unmanaged(self.cluster, "LeaderWorkerSet")
         kueue.create_queue(self.cluster, gpus=2)
         self.cluster.create(SERVING)
         self.expect(self.healthy, "the group to run")

@@ -32,6 +32,7 @@ class LwsResizeNeverAdmitted(Scenario):
     wanted = SMALL
 
     def arrange(self) -> None:
+        kueue.unless_unmanaged(self.cluster, "LeaderWorkerSet")
         kueue.create_queue(self.cluster, gpus=3)
         self.cluster.start(SMALL, pods=2)
 

@@ -22,6 +22,7 @@ class PodGroupIncomplete(Scenario):
     confirm = ("kubectl get events --field-selector reason=ErrWorkloadCompose", "kubectl get workloads  # none")
 
     def arrange(self) -> None:
+        kueue.unless_unmanaged(self.cluster, "Pod")
         kueue.create_queue(self.cluster, gpus=3)
 
     def trigger(self) -> None:

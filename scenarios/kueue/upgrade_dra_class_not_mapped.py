@@ -24,6 +24,7 @@ class UpgradeDraClassNotMapped(Scenario):
 
     def arrange(self) -> None:
         kueue.unless_configured(self.cluster, "resources")
+        kueue.unless_own_configuration(self.target, "resources")
         kueue.create_queue(self.cluster, gpus=1)
         self.cluster.create(gpu_claim("one-gpu"))
         self.cluster.start(TRAINING)

@@ -71,6 +71,23 @@ def test_a_stack_file_takes_no_pins_but_keeps_the_set_up(tmp_path):
     assert (kueue.version, kueue.namespace, kueue.config["waitForPodsReady"]["enable"]) == ("0.14.0", "batch", True)
 
 
+@pytest.mark.parametrize(
+    ("version", "gates", "outcome"),
+    [
+        ("0.17.0", "[]", "reproduced"),
+        ("0.17.0", "[{name: PartialAdmission, enabled: false}]", "not-applicable"),
+        ("0.17.0", "[{name: DynamicResourceAllocation, enabled: true}]", "reproduced"),
+        ("0.19.1", "[{name: PartialAdmission, enabled: false}]", "not-affected"),
+    ],
+)
+def test_a_set_up_puts_no_gates_beside_those_of_a_flag(tmp_path, version, gates, outcome):
+    kueue = f"{{version: {version}, helm: {{values: {{controllerManager: {{featureGates: {gates}}}}}}}}}"
+    file = stack_file(tmp_path, f"kubernetes: 1.34.3\naddons: {{kueue: {kueue}}}")
+    found = plan("dra/constraint-refused", stack_file=file)
+    assert (found.blank.expected or found.blank.outcome) == outcome
+    assert ("featureGates" in found.stack.addons["kueue"].config) is (gates == "[]")
+
+
 def test_an_upgrade_failure_counts_in_a_rehearsal_only_from_an_affected_version(tmp_path):
     to = stack_file(tmp_path, "kubernetes: 1.34.3\naddons: {lws: 0.8.0}")
     early = stack_file(tmp_path, "kubernetes: 1.34.3\naddons: {lws: 0.5.1}", "early.yaml")

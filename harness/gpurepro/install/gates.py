@@ -19,6 +19,13 @@ def feature_gates(spec: AddonSpec, artifacts: Artifacts | None = None) -> dict[s
     return dict(_gates_in(_sources(spec, artifacts or Artifacts())))
 
 
+def takes_gates_by_flag(spec: AddonSpec, artifacts: Artifacts) -> bool:
+    """On its command line, which is also where a chart's list of gates ends up."""
+    sources = _sources(spec, artifacts)
+    in_configuration = any(isinstance(each, dict) for each in _values_at(sources, ("featureGates",)))
+    return any(_gates_in(sources)) and not in_configuration
+
+
 def configured(spec: AddonSpec, artifacts: Artifacts, *path: str) -> Any:
     """What the stack gives that field of the add-on's configuration. None where it is left to the release."""
     return [None, *_values_at(_sources(spec, artifacts), path)][-1]

@@ -8,6 +8,7 @@ from gpurepro.artifacts.tools import Need
 from gpurepro.backends.base import Backend, Capability
 from gpurepro.cluster.provision import conflicts_in, needs_of, resolved
 from gpurepro.errors import LacksCapability, NotApplicable, Unavailable
+from gpurepro.install.gates import feature_gates, takes_gates_by_flag
 from gpurepro.results import Outcome, RemedyResult, Result
 from gpurepro.runner.request import Target
 from gpurepro.scenario.declaration import Scenario
@@ -152,7 +153,18 @@ class Planner:
         for capability in scenario.capabilities:
             if capability not in self._backend.capabilities:
                 raise LacksCapability(f"the {self._backend.name} backend cannot {capability}")
-        return with_settings(stack, scenario.setup), with_settings(start, scenario.setup)
+        return self._set_up(stack), self._set_up(start)
+
+    def _set_up(self, stack: Stack) -> Stack:
+        """A controller refuses gates in its configuration beside those of a flag, so there the flag has to do."""
+        settings = {}
+        for key, value in evaluated(self._scenario.setup, stack).items():
+            name, is_gate, gate = key.partition(".config.featureGates.")
+            if not is_gate or value is None or not takes_gates_by_flag(stack.addons[name], self._artifacts):
+                settings[key] = value
+            elif feature_gates(stack.addons[name], self._artifacts).get(gate) is not value:
+                raise NotApplicable(f"it needs {gate}={str(value).lower()}, which {name}'s flag of gates does not set")
+        return with_settings(stack, settings)
 
     def _start_of_upgrade(self, stack: Stack) -> Stack:
         origin = self._scenario.upgrade_from

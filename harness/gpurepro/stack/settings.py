@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpurepro.errors import BadInput
-from gpurepro.objects import merged
+from gpurepro.objects import dig, merged
 from gpurepro.stack.addon_names import refusal
 from gpurepro.stack.files import build_stack
 from gpurepro.stack.model import KUBERNETES, Stack
@@ -53,8 +53,11 @@ def _value(text: str, origin: str) -> Any:
 
 def with_settings(stack: Stack, settings: Settings, origin: str = "--set") -> Stack:
     data = stack.as_data()
-    for change in as_stack_data(evaluated(settings, stack)):
-        data = merged(data, change)
+    for key, value in evaluated(settings, stack).items():
+        path = path_of(key)
+        # Unsetting what is not there would leave empty sections, and a controller may refuse one beside a flag.
+        if value is not None or path[2:3] != ["config"] or dig(data, *path) is not None:
+            data = merged(data, *as_stack_data({key: value}))
     return build_stack(data, origin, Path.cwd(), None)
 
 

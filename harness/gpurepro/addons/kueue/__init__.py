@@ -41,6 +41,7 @@ from gpurepro.addons.kueue.install import (
     rolled_out,
     transformation,
     unless_configured,
+    unless_unmanaged,
 )
 from gpurepro.addons.kueue.racks import FEW_RACKS, ONE_RACK, create_topology, topology, topology_flavor
 from gpurepro.addons.kueue.settings import GPU_CLAIMS_COUNTED, OLD_DRA_GATE, before_release, unless_own_configuration
@@ -86,6 +87,7 @@ __all__ = [
     "transformation",
     "unless_configured",
     "unless_own_configuration",
+    "unless_unmanaged",
     "unmanaged",
     "v1beta1_patch",
     "workload_for",

@@ -7,6 +7,7 @@ from typing import ClassVar
 from gpurepro.addons.kueue import certificate, provisioning
 from gpurepro.addons.kueue.builders import cluster_queue, flavor, kind_of, local_queue
 from gpurepro.addons.kueue.component import ADDON
+from gpurepro.addons.kueue.integrations import managed_under
 from gpurepro.errors import NotApplicable
 from gpurepro.install.base import Canary, ClusterAccess
 from gpurepro.install.controller import Controller
@@ -146,6 +147,13 @@ def unless_configured(cluster: ClusterAccess, setting: str) -> None:
     """Makes a scenario not applicable where the running controller has that setting on."""
     if (INSTALLER.effective_config(cluster) or {}).get(setting):
         raise NotApplicable(f"Kueue runs with {setting}")
+
+
+def unless_unmanaged(cluster: ClusterAccess, kind: str) -> None:
+    """Makes a scenario not applicable where the running controller leaves that kind alone, such as `RayJob`."""
+    configuration = INSTALLER.effective_config(cluster)
+    if configuration and kind.lower() not in {each.rpartition("/")[2] for each in managed_under(configuration)}:
+        raise NotApplicable(f"Kueue's integrations.frameworks leave out {kind}")
 
 
 def _is_workload(obj: Obj) -> bool:

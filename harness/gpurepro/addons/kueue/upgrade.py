@@ -17,6 +17,7 @@ from gpurepro.addons.kueue.component import (
     TOPOLOGY,
     WORKLOAD_PRIORITY,
 )
+from gpurepro.addons.kueue.integrations import listed_in, managed_under
 from gpurepro.install.gates import feature_gates
 from gpurepro.install.upgrade_hooks import Consequences, Settings, UpgradeHooks
 from gpurepro.model import Graph, Key, Kind
@@ -29,7 +30,6 @@ from gpurepro.stack.assumed import STANDS_FOR
 
 _PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
 _WAIT, _WAIT_OFF = "waitForPodsReady", "DisableWaitForPodsReady"
-_THROUGH_PODS = {"deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"}
 _DECIDING = {
     "fairSharing": "who is preempted, and who may borrow",
     "admissionFairSharing": "the order of admission",
@@ -85,22 +85,11 @@ def _is_queued(obj: Obj, settings: Settings) -> bool:
     return bool(settings.effective.get("manageJobsWithoutQueueName")) or f"'{QUEUE_LABEL}'" in str(obj)
 
 
-def _frameworks(configuration: object) -> set[str]:
-    """Each as `group/kind`, in the lower case that Kueue has them in."""
-    external = (str(each).lower().split(".", 2) for each in dig(configuration, "externalFrameworks", default=[]))
-    return {*map(str, dig(configuration, "frameworks", default=[])), *(f"{each[-1]}/{each[0]}" for each in external)}
-
-
-def _managed(settings: Settings) -> set[str]:
-    listed = _frameworks(settings.effective.get("integrations"))
-    return listed | {"pod"} if listed & _THROUGH_PODS else listed
-
-
 def _let_go(before: Settings, after: Settings, queued: list[Obj]) -> Iterator[Concern]:
     lists = [[*_written(side, "integrations")] for side in (before, after)]
     # A kind that the user takes out of their own list is asked for. One that is lost with the whole list is not.
-    wanted = {name for each in lists[1] or lists[0] for name in _frameworks(each)}
-    for framework in sorted(_managed(before) - _managed(after)):
+    wanted = {name for each in lists[1] or lists[0] for name in listed_in(each)}
+    for framework in sorted(managed_under(before.effective) - managed_under(after.effective)):
         lost = (
             f"Kueue no longer manages {framework}, so such work runs outside any quota, and what waits is not resumed"
         )
