@@ -22,8 +22,9 @@ from gpurepro.runner.start_slots import StartSlots
 
 _TRIES = 8
 """Fresh clusters for each of the steps and the objects."""
-REPEATS = 3
-"""A race that is won half the time passes for a difference once in 4 ** REPEATS times that it is seen."""
+_PAIRS = 3
+_PAIRS_WITH_RIVALS = 6
+"""Workloads race for room. A race that is won half the time passes N pairs once in 4 ** N times that it is seen."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Earner:
         self._sides, self._folder, self._under, self._slots, self._progress = sides, folder, under, slots, progress
         self._toolkit = Toolkit.of(*(each.stack for each in sides.values()))
         self._objects = [*{Key.of(obj): obj for each in sides.values() for obj in each.manifests.objects}.values()]
+        self._workloads = {Key.of(obj) for each in sides.values() for obj in each.manifests.workloads}
         self._numbers = itertools.count(1)
         self._shrunk: dict[tuple[str, object], Case] = {}
 
@@ -104,11 +106,14 @@ class Earner:
                 _check_seen_in_time(a, b)
             return (a, b) if suspect.identity in {each.identity for each in differences_at(a.last, b.last)} else None
 
-        def repeats(case: Case) -> bool:
-            return bool(pair(case)) and all(pair(case, number) for number in range(1, REPEATS))
+        def repeats(case: Case, pairs: int = _PAIRS) -> bool:
+            return bool(pair(case)) and all(pair(case, number) for number in range(1, pairs))
 
-        if case := _first(repeats, self._guesses(suspect.object, suspect.steps, keys)):
-            for each in self._shrinking(case, suspect.object, lambda smaller: bool(pair(smaller)) and repeats(smaller)):
+        def is_confirmed(case: Case) -> bool:
+            return repeats(case, _PAIRS_WITH_RIVALS if len(case.keys & self._workloads) > 1 else _PAIRS)
+
+        if case := _first(is_confirmed, self._guesses(suspect.object, suspect.steps, keys)):
+            for each in self._shrinking(case, suspect.object, repeats):
                 if tried := pair(each):
                     yield each, tried
 
