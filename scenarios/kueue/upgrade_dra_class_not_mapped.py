@@ -42,4 +42,5 @@ class UpgradeDraClassNotMapped(Scenario):
 
     @remedy("Map the class in `resources.deviceClassMappings`", upgrade=kueue.GPU_CLAIMS_COUNTED)
     def map_the_class(self) -> None:
-        """The ClusterQueue has to cover the name that it is mapped to."""
+        """The ClusterQueue has to cover the name that it is mapped to. Restart Kueue by a rollout: after a deleted pod,
+        the new one may try the Job before its own webhook answers, and not try again."""

@@ -185,8 +185,8 @@ class Cluster(NodeControls):
             self._census_taker = CensusTaker()  # what is stored may now be read with other defaults
 
     def restart(self, addon: Component) -> None:
-        """Deletes its controller's pods, and returns once the new ones are at work."""
-        self.delete(*installer_of(addon.name).pods(self))
+        """Replaces its controller's pods, an operator's by a rollout, and returns once the new ones are at work."""
+        installer_of(addon.name).restart(self)
         self.await_addon(addon)
 
     def begin_upgrade_to(self, stack: Stack) -> None:

@@ -153,6 +153,11 @@ class Installer(ABC):
         """Its controllers' pods. Deleting them restarts it."""
         return []
 
+    def restart(self, cluster: ClusterAccess) -> None:
+        """Has its pods replaced. It need not wait for the new ones."""
+        for pod in self.pods(cluster):
+            cluster.api.delete(pod)
+
     def end_old_lease(self, cluster: ClusterAccess) -> None:  # noqa: B027
         """Spares a new pod the wait for the lease of one that is gone."""
 

@@ -18,7 +18,7 @@ from gpurepro.install.certificates import issue_certificates
 from gpurepro.install.edits import SUMMARY, Edits
 from gpurepro.install.helm import chart_definitions, chart_objects, helm_release, upgrade_definitions
 from gpurepro.install.layout import Layout
-from gpurepro.install.pods import ensure_first_pod, pods_of
+from gpurepro.install.pods import ensure_first_pod, pods_of, roll
 from gpurepro.install.project import PROGRAM, Project
 from gpurepro.install.releases import kubectl_of, moved, release_chart, release_objects
 from gpurepro.install.tags import check_tags
@@ -131,8 +131,10 @@ class Controller(Installer):
         self._deploy(cluster, before)
         after = self.deployment(cluster)
         if (uid_of(after), after["metadata"]["generation"]) == (uid_of(before), before["metadata"]["generation"]):
-            for pod in self.pods(cluster):  # only its configuration changed, which it reads once
-                cluster.api.delete(pod)
+            roll(cluster, after)  # only its configuration changed, which it reads once
+
+    def restart(self, cluster: ClusterAccess) -> None:
+        roll(cluster, self.deployment(cluster))
 
     def edits(self, cluster: ClusterAccess) -> Edits:
         return self._edits_for(cluster.stack.addons[self.name])

@@ -27,3 +27,9 @@ def ensure_first_pod(cluster: ClusterAccess, deployment: Obj) -> None:
         return Observation(bool(pods), rolled_out(cluster.api.current(deployment) or deployment, pods).text)
 
     cluster.wait_for(created, f"a pod of {describe(deployment)}")
+
+
+def roll(cluster: ClusterAccess, deployment: Obj) -> None:
+    """As `kubectl rollout restart`. The successor of a deleted pod may act before its own webhook can be reached."""
+    stamp = {"gpurepro.io/restart": str(deployment["metadata"]["generation"])}
+    cluster.api.patch(deployment, {"spec": {"template": {"metadata": {"annotations": stamp}}}})

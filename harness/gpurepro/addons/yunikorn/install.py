@@ -9,7 +9,7 @@ from gpurepro.artifacts.tools import Need
 from gpurepro.backends.base import Image
 from gpurepro.errors import GpureproError
 from gpurepro.install.base import Canary, ClusterAccess, Installer
-from gpurepro.install.pods import ensure_first_pod
+from gpurepro.install.pods import ensure_first_pod, roll
 from gpurepro.kube.status import rolled_out
 from gpurepro.kube.waiting import START_SECONDS, Observation
 from gpurepro.model import builders as workloads
@@ -93,9 +93,7 @@ class YuniKorn(Installer):
 
     def restart(self, cluster: ClusterAccess) -> None:
         """`kubectl rollout restart`, then `rollout status`."""
-        deployment = cluster.api.get(DEPLOYMENT, manifests.NAME, self._namespace(cluster))
-        stamp = {"gpurepro.io/restart": str(deployment["metadata"]["generation"])}
-        cluster.api.patch(deployment, {"spec": {"template": {"metadata": {"annotations": stamp}}}})
+        roll(cluster, cluster.api.get(DEPLOYMENT, manifests.NAME, self._namespace(cluster)))
         cluster.wait_for(lambda: self.ready(cluster), "YuniKorn to restart", START_SECONDS)
 
     def _pods(self, cluster: ClusterAccess) -> list[Obj]:

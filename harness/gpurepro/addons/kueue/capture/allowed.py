@@ -168,6 +168,6 @@ SHOWN = Shown(
     ),
     settings=(
         r"integrations\.(frameworks|externalFrameworks)|requeuingStrategy\.timestamp|fairSharing\.preemptionStrategies"
-        r"|transformations\.(input|strategy|multiplyBy|outputs\..*)"
+        r"|transformations\.(input|strategy|multiplyBy|outputs\..*)|deviceClassMappings\.(name|deviceClassNames)"
     ),
 )
