@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -48,6 +49,17 @@ def test_only_the_controller_and_its_own_configuration_are_edited():
     assert left == others
     assert LAYOUT.container(controller)["image"] == "image"
     assert yaml.safe_load(config["data"]["widgets.yaml"]) == {"a": 1, "b": 2}
+
+
+@pytest.mark.parametrize("method", ["upgrade", "restart"])
+def test_an_unchanged_deployment_is_rolled_so_that_its_old_pod_serves_until_the_new_one_can(method):
+    running = DEPLOYMENT.new("widget-operator") | {"metadata": {"uid": "same", "generation": 4}}
+    unchanged = {name: Mock(return_value=running) for name in ("deployment", "definitions", "_deploy")}
+    cluster = Mock()
+    getattr(operator(**unchanged), method)(cluster)
+    stamped = {"spec": {"template": {"metadata": {"annotations": {"gpurepro.io/restart": "4"}}}}}
+    cluster.api.patch.assert_called_once_with(running, stamped)
+    cluster.api.delete.assert_not_called()
 
 
 def test_a_chart_gets_the_same_edits_and_a_flag_only_where_it_has_one():
