@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from gpurepro.causes.records import Explanation, Fact
@@ -20,7 +21,7 @@ class Group:
 
     members: Sequence[Explanation]
 
-    @property
+    @cached_property
     def example(self) -> Explanation:
         """The one whose sums are shown: one whose fix failed on a copy, or was proved there, or else the first."""
         return min(self.members, key=lambda each: (False, True, None).index(each.proved))
