@@ -6,6 +6,7 @@ from gpurepro.model.fields import word
 from gpurepro.objects import condition, merged
 from gpurepro.scenario import Affected, Observation, Scenario, failed, has_condition, pages, remedy
 from gpurepro.signs import Case, Hit, shown, sign
+from gpurepro.signs.fields import cite, made_since, phase
 
 POLICY = {"cleanPodPolicy": "None", "backoffLimit": 0}
 TRAINING = merged(
@@ -54,7 +55,10 @@ class CleanPodPolicyIgnored(Scenario):
     @staticmethod
     def failed_with_no_pod(case: Case) -> Iterator[Hit]:
         for found in case.dump.of_kind("PyTorchJob") if case.surveys("Pod") else ():
-            is_over = re.search(OVER_A_LIMIT, str(condition(found.obj, "Failed").get("message")))
+            failure, pods = condition(found.obj, "Failed"), case.pods_of(found.namespace, found.kind, found.name)
+            is_over = re.search(OVER_A_LIMIT, word(failure, "message"))
             keeps_pods = word(found.obj, "spec", "runPolicy", "cleanPodPolicy") in ("", "None")
-            if is_over and keeps_pods and not case.pods_of(found.namespace, found.kind, found.name):
-                yield shown(found, "failed at a limit, and its pods are gone")
+            # The operator may replace a pod that it has deleted, before it sees that the job has failed.
+            if is_over and keeps_pods and all(phase(pod) != "Failed" and made_since(pod, failure) for pod in pods):
+                strays = (cite(pod, "was made in their place, and holds its GPUs") for pod in pods[:1])
+                yield shown(found, "failed at a limit, and its pods are gone", *strays)

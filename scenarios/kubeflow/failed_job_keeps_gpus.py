@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from gpurepro.addons import training_operator
-from gpurepro.objects import is_true
+from gpurepro.objects import condition, is_true
 from gpurepro.scenario import (
     GPU,
     NodePool,
@@ -15,7 +15,7 @@ from gpurepro.scenario import (
     running,
 )
 from gpurepro.signs import Case, Hit, shown, sign
-from gpurepro.signs.fields import cite, phase
+from gpurepro.signs.fields import cite, made_since, phase
 
 
 class FailedJobKeepsGpus(Scenario):
@@ -59,5 +59,5 @@ class FailedJobKeepsGpus(Scenario):
     def failed_and_running(case: Case) -> Iterator[Hit]:
         for found in (each for each in case.dump.of_kind("PyTorchJob") if is_true(each.obj, "Failed")):
             for pod in case.pods_of(found.namespace, found.kind, found.name):
-                if phase(pod) == "Running":
+                if phase(pod) == "Running" and not made_since(pod, condition(found.obj, "Failed")):
                     yield shown(found, "has failed", cite(pod, "still runs"))

@@ -46,3 +46,8 @@ def cite_event(event: Event, fact: str = "") -> Excerpt:
     """Without its message, which can repeat anything that a manifest holds."""
     about = f"on {event.kind} {event.name}" if event.name else ""
     return Excerpt.of(f"event {event.reason} {about} {fact}", event.place)
+
+
+def made_since(found: Found, condition: Obj) -> bool:
+    """It is no older than that condition's last change. Not so where either time is not shown."""
+    return "" < word(condition, "lastTransitionTime") <= word(found.obj, "metadata", "creationTimestamp")
