@@ -41,7 +41,7 @@ class CohortCycleStopsAdmission(Scenario):
 
     @remedy("Take the parent off the Cohort that is meant to be the root")
     def break_the_cycle(self) -> None:
-        """On a tree in which work has ended since the cycle was made, this is not yet run."""
+        """This is tried only on a tree in which no work has ended meanwhile."""
         self.cluster.set_field(kueue.cohort(self.cluster, "company"), PARENT, None)
 
     @sign()
