@@ -50,4 +50,6 @@ def test_a_crowded_cluster_is_batch_work_and_only_its_storage_gives_up_threads(u
             "etcd",
             "kube-apiserver",
         }
+        slack = {Path(f"/proc/{each.pid}/timerslack_ns").read_text() for each in components.values()}
+        assert slack == {"20000000\n"}
         assert " /var/lib/etcd ramfs " in Path(f"/proc/{components['etcd'].pid}/mounts").read_text()

@@ -1,6 +1,7 @@
 from gpurepro.backends.base import Tally
 from gpurepro.model.builders import pod
-from gpurepro.objects import name_of
+from gpurepro.model.kinds import CRD, Kind
+from gpurepro.objects import merged, name_of
 from simulated import SimulatedCluster
 
 
@@ -37,3 +38,16 @@ def test_every_kind_is_listed_where_etcd_is_out_of_reach():
     cluster.census()
     cluster.api.store(pod("new"))
     assert pods_in(cluster) == ["new"]
+
+
+def test_whole_crds_are_read_again_only_when_one_has_changed():
+    cluster = SimulatedCluster()
+    crd = cluster.define(Kind("example.com/v1", "Widget"))
+    cluster.api.store(Kind("example.com/v1", "Widget").new("one"))
+    assert cluster.census().objects[-1]["apiVersion"] == "example.com/v1"
+    listed = counting_lists(cluster)
+    cluster.census()
+    assert listed.count(CRD.kind) == 1  # their metadata
+    changes = {"metadata": {"generation": 2}, "spec": {"versions": [{"name": "v2", "storage": True}]}}
+    cluster.api.store(merged(crd, changes))
+    assert cluster.census().objects[-1]["apiVersion"] == "example.com/v2"

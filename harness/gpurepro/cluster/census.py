@@ -52,7 +52,8 @@ class CensusTaker:
     """Lists a kind again only where etcd holds something other than the last list of it, or cannot be asked."""
 
     def __init__(self) -> None:
-        self._defined: dict[tuple[str, int], Kind] = {}
+        self._defined: dict[str, Kind] = {}
+        self._generations: dict[str, int] = {}
         self._listed: dict[Kind, list[Obj]] = {}
 
     def take(self, backend: Backend) -> Census:
@@ -79,11 +80,13 @@ class CensusTaker:
         return Census([*definitions, *objects], unlisted)
 
     def _kind_defined_by(self, api: Api, metadata: Obj) -> Kind | None:
-        """A whole CRD is up to a megabyte, so each is read only when it has changed."""
-        key = uid_of(metadata), metadata["metadata"]["generation"]
-        if key not in self._defined and (crd := api.current(metadata)):
-            self._defined[key] = Kind.defined_by(crd)
-        return self._defined.get(key)
+        """A whole CRD is up to a megabyte, so they are read only when one has changed."""
+        uid = uid_of(metadata)
+        if self._generations.get(uid, 0) < metadata["metadata"]["generation"]:
+            for crd in api.cached(CRD):
+                self._defined[uid_of(crd)] = Kind.defined_by(crd)
+                self._generations[uid_of(crd)] = crd["metadata"]["generation"]
+        return self._defined.get(uid)
 
 
 def _tally(objects: list[Obj]) -> Tally:

@@ -231,7 +231,8 @@ class SandboxBackend(Backend):
 
     def _run(self, artifact: Artifact, program: str, arguments: list[str], env: Mapping[str, str] = {}) -> None:
         """Starts a component, in place of any that runs under that name."""
-        self._call("run", name=program, argv=[self._inside(artifact.program(program)), *arguments], env=dict(env))
+        argv = [self._inside(artifact.program(program)), *arguments]
+        self._call("run", name=program, argv=argv, env=dict(env), crowded=self.crowded)
 
     def _inside(self, cached: Path) -> str:
         return f"{ARTIFACTS}/{cached.relative_to(self.artifacts.cache.root).as_posix()}"

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpurepro.backends.supervisor import etcd
 from gpurepro.backends.supervisor.layout import ETCD_PORT
+from gpurepro.backends.supervisor.scheduling import coalesce_timers
 
 if TYPE_CHECKING:
     from gpurepro.backends.supervisor.node import Node
@@ -43,9 +44,11 @@ class Operations:
         Path(path).mkdir(mode=0o700)
         ctypes.CDLL(None).mount(b"ramfs", path.encode(), b"ramfs", ctypes.c_ulong(0), b"mode=700")
 
-    def run(self, name: str, argv: list[str], env: dict[str, str]) -> None:
+    def run(self, name: str, argv: list[str], env: dict[str, str], crowded: bool = False) -> None:
         if name == "kubelet":
             self._real_node()  # it would exit without its runtime and its address
+        if crowded:
+            coalesce_timers()  # each call has a thread of its own
         env = {"PATH": os.environ["PATH"], "HOME": "/run", **_GO_TUNING, **env}
         with self._changing, (_LOGS / f"{name}.log").open("ab") as log:
             self.kill(name)
