@@ -1,9 +1,11 @@
+import re
 from fractions import Fraction
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gpurepro.capturing.fields import QUANTITY_FORM, amounts
 from gpurepro.model.fields import quantity
 
 
@@ -17,6 +19,16 @@ from gpurepro.model.fields import quantity
 )
 def test_a_quantity_is_read_as_kubernetes_reads_it(written, amount):
     assert quantity(written) == amount
+
+
+@pytest.mark.parametrize("written", [".5", "5.", "+1k", "1E3", "1e-3", "1.5E+2", "2Gi", "1E", "100u", 8])
+def test_a_capture_reads_it_the_same(written):
+    assert amounts({"cpu": written}) == {"cpu": quantity(written)}
+
+
+@given(st.from_regex(re.compile(QUANTITY_FORM, re.ASCII), fullmatch=True))
+def test_a_capture_reads_every_quantity_that_it_lets_through(written):
+    assert amounts({"cpu": written})["cpu"] >= 0
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,6 @@ def amounts(resources: Obj) -> dict[str, Decimal]:
     """Those that are quantities."""
     from kubernetes.utils import parse_quantity
 
-    quantity = re.compile(r"\d{1,24}(\.\d{1,9})?([KMGTPE]i|[numkMGTPE]|e\d\d?)?", re.ASCII)
+    quantity = re.compile(QUANTITY_FORM, re.ASCII)
     valid = {name: str(text) for name, text in resources.items() if is_key(name) and quantity.fullmatch(str(text))}
     return {name: parse_quantity(text) for name, text in valid.items()}
