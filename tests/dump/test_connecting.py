@@ -338,3 +338,12 @@ def test_diagnose_names_the_context_and_the_server_and_no_credential(serve, kube
     assert text.stdout.startswith(f"Read the cluster of context prod, server {server.url}\n")
     assert json.loads(data.stdout)["cluster"] == f"context prod, server {server.url}"
     assert MARKER not in text.stdout + text.stderr + data.stdout + data.stderr
+
+
+@pytest.mark.parametrize(("command", "more"), [("capture", []), ("upgrade", ["missing.yaml"])])
+def test_the_other_commands_name_them_too(serve, kubeconfig, tmp_path, command, more):
+    server = serve()
+    path = kubeconfig(f"http://me:{MARKER}@{server.address}/{MARKER}")
+    done = gpurepro(command, "--kubeconfig", path, *more, "--out", "out", cwd=tmp_path)
+    assert f"Read the cluster of context prod, server {server.url}\n" in done.stdout + done.stderr
+    assert MARKER not in done.stdout + done.stderr

@@ -37,10 +37,6 @@ def capture_dump(dump: Dump, out: Path, *, origin: str = "the dump", shrink_to: 
     return Capture(write_mirror(mirror, out), mirror)
 
 
-def capture_cluster(kubeconfig: Path, out: Path) -> Capture:
-    return capture_dump(dump_of_cluster(kubeconfig), out, origin=str(kubeconfig))
-
-
 def _least_mirror(dump: Dump, subject: Subject, origin: str) -> Mirror:
     shrunk = shrink(dump, subject, origin)
     mirror = mirror_of(shrunk.dump, origin)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gpurepro.addons.registry import addon_names
 from gpurepro.artifacts import Artifacts
+from gpurepro.artifacts.progress import say
 from gpurepro.errors import BadInput
 from gpurepro.install.gates import configured
 from gpurepro.objects import dig
@@ -116,9 +117,11 @@ def _without_repeated_manifests(step: Loaded, route: Sequence[Loaded], artifacts
 
 
 def _captured(kubeconfig: Path) -> Path:
-    from gpurepro.capture import capture_cluster
+    from gpurepro.capture import capture_dump, dump_of_cluster
 
-    return capture_cluster(kubeconfig, scratch_folder() / "capture").stack
+    dump = dump_of_cluster(kubeconfig)
+    say(f"Read the cluster of {dump.origin}")  # its address stays out of the results, which are for sharing
+    return capture_dump(dump, scratch_folder() / "capture", origin=str(kubeconfig)).stack
 
 
 def _stop(loaded: Loaded, first: Loaded, *, is_last: bool) -> Stop:
