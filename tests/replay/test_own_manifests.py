@@ -14,6 +14,7 @@ from gpurepro.versions import Version
 
 A, B = job("a", gpus=1), deployment("b")
 TWO = yaml.safe_dump_all([A, B])
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def load(tmp_path, content, name="m.yaml"):
@@ -26,12 +27,12 @@ def load(tmp_path, content, name="m.yaml"):
     [
         TWO,
         "---\n# nothing\n---\n" + TWO + "---\n",
-        TWO.replace("\n", "\r\n").encode("utf-16"),
+        *(f"# équipe\n{TWO}".replace("\n", "\r\n").encode(encoding) for encoding in ENCODINGS),
         yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": [A, B]}),
         json.dumps({"apiVersion": "v1", "kind": "List", "items": [A, B]}, indent="\t"),
         json.dumps([A, B]),
     ],
-    ids=["documents", "empty-documents", "utf-16", "list", "json-with-tabs", "json-array"],
+    ids=["documents", "empty-documents", *ENCODINGS, "list", "json-with-tabs", "json-array"],
 )
 def test_manifests_read_the_same_however_they_are_kept(tmp_path, saved):
     assert load(tmp_path, saved).objects == [A, B]

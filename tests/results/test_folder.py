@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from commands import ROOT, gpurepro
+from commands import GPUREPRO, ROOT, gpurepro
 from gpurepro.errors import BadInput
 from gpurepro.results.folder import ResultsFolder
 
@@ -62,9 +62,11 @@ def test_a_killed_run_leaves_neither_its_lock_nor_its_draft(tmp_path, first_run)
     assert {file.name for file in (tmp_path / "out").iterdir()} == {".gpurepro-files", ".notes.txt.1.2"}
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
 def test_a_read_only_folder_is_refused_at_once(tmp_path):
     (tmp_path / ".gpurepro-files").touch()
     tmp_path.chmod(0o555)
-    with pytest.raises(BadInput, match="cannot hold results: Permission denied"):
-        ResultsFolder.begin(tmp_path)
+    bound_by_modes = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
+    command = [*bound_by_modes, *GPUREPRO, "run", "kueue/missing-flavor", "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.endswith("cannot hold results: Permission denied\n")

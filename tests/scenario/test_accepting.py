@@ -5,8 +5,10 @@ from datetime import date, timedelta
 from xml.etree import ElementTree
 
 import pytest
+from typer.testing import CliRunner
 
 from gpurepro.artifacts import Artifact, Artifacts
+from gpurepro.cli.commands import app
 from gpurepro.errors import Unavailable
 from gpurepro.matrix.cells import cells
 from gpurepro.report import merge_folders, write_reports
@@ -14,6 +16,7 @@ from gpurepro.results import Outcome
 from gpurepro.results.files import save_run
 from gpurepro.results.folder import ResultsFolder
 from gpurepro.results.summary import grid, summary
+from gpurepro.runner import running
 from gpurepro.runner.patches import _spelled
 from gpurepro.runner.request import Request, Target
 from gpurepro.runner.session import Session
@@ -171,6 +174,15 @@ def test_a_scenario_named_by_id_must_run_and_headlines_count_those_that_did_not(
     for headline in (outputs["terminal"].splitlines()[-2], outputs["summary.md"].splitlines()[0], title):
         assert "1 of 2 did not run" in headline
     assert "All as" not in outputs["terminal"]
+
+
+@pytest.mark.parametrize(("name", "code"), [(PINNED, 3), ("yunikorn", 0)])
+def test_the_command_line_tells_a_named_scenario_from_one_of_a_group(tmp_path, monkeypatch, name, code):
+    def all_as_expected(session, scenarios, *_):
+        return run_of(*(each.id for each in scenarios), named=session.request.named)
+
+    monkeypatch.setattr(running, "run_scenarios", all_as_expected)
+    assert CliRunner().invoke(app, ["run", name, MISTAKE, "--out", str(tmp_path / "out")]).exit_code == code
 
 
 def test_a_named_scenario_that_does_not_apply_has_no_verdict_either(stack, tmp_path):

@@ -57,6 +57,14 @@ def test_only_tos_accept_clears_a_gained_bug(upgrade):
     assert all("nodes are drained first" in text for text in texts)
 
 
+def test_a_guess_that_from_still_holds_leaves_the_verdict_unknown(upgrade):
+    assert upgrade("", ACCEPT)[0] == 0
+    code, found, texts = upgrade("assumed: [{what: kubernetes 1.34.3, reason: no dump showed it}]\n", ACCEPT)
+    assert (code, found["verdict"]) == (3, "unknown")
+    assert [each["what"] for each in found["untested"]] == ["kubernetes 1.34.3"]
+    assert all("no dump showed it" in text for text in texts)
+
+
 PRUNED = Finding(listed="deleted", what="Job a/b", reason="pruned")
 
 
