@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from commands import GPUREPRO, ROOT, gpurepro
-from gpurepro.errors import BadInput
 from gpurepro.results.folder import ResultsFolder
 
 HOLD = """
