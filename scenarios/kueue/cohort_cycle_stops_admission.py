@@ -41,7 +41,7 @@ class CohortCycleStopsAdmission(Scenario):
 
     @remedy("Take the parent off the Cohort that is meant to be the root")
     def break_the_cycle(self) -> None:
-        """This is tried only on a tree in which no work has ended meanwhile."""
+        """If the tree had admitted work, restart Kueue too: 0.19.1 then hangs for every queue (kueue#12529)."""
         self.cluster.set_field(kueue.cohort(self.cluster, "company"), PARENT, None)
 
     @sign()
