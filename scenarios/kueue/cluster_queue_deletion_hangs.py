@@ -31,18 +31,21 @@ class ClusterQueueDeletionHangs(Scenario):
         self.cluster.api.delete(self.queue)
 
     def symptom(self) -> Observation:
-        """The ClusterQueue is `Terminating`, with the finalizer `kueue.x-k8s.io/resource-in-use`."""
-        return kueue.inactive(self.cluster, "Terminating") & has_field(
-            self.cluster, self.queue, "metadata.finalizers", IN_USE
-        )
+        """The ClusterQueue has a `deletionTimestamp`, and keeps the finalizer `kueue.x-k8s.io/resource-in-use`.
+
+        Kueue 0.19.1 says that it is `Terminating`. 0.17.0 stops updating its status, which still says `Ready`.
+        """
+        deleted = ~has_field(self.cluster, self.queue, "metadata.deletionTimestamp", None)
+        kept = has_field(self.cluster, self.queue, "metadata.finalizers", IN_USE)
+        return deleted & kept & running(self.cluster, "training")
 
     def healthy(self) -> Observation:
-        return has_field(self.cluster, self.queue, "metadata", None) & running(self.cluster, "training")
+        return has_field(self.cluster, self.queue, "metadata.name", None) & running(self.cluster, "training")
 
     @remedy("Set `stopPolicy: HoldAndDrain`, and move its Jobs to another queue")
     def drain_the_queue(self) -> None:
         self.cluster.set_field(self.queue, "spec.stopPolicy", "HoldAndDrain")
-        self.expect(lambda: has_field(self.cluster, self.queue, "metadata", None), "the queue to go")
+        self.expect(lambda: has_field(self.cluster, self.queue, "metadata.name", None), "the queue to go")
         self.cluster.resubmit(kueue.job("training", queue="new", gpus=1))
 
     @sign()
