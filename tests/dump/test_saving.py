@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 
 from gpurepro.dump import streams
 from gpurepro.errors import BadInput
+from gpurepro.model.fields import number
 from reading import read_dump
 
 TICKET = """Our caf\u00e9 model doesn't start on Kueue 0.16.0 -> 0.17.0, and says "no".
@@ -118,6 +119,17 @@ def test_the_ticket_has_some_of_everything(read):
 @pytest.mark.parametrize("way", SAVED)
 def test_the_way_a_file_is_saved_changes_nothing(read, way):
     assert content(read(SAVED[way])) == content(read(DATA))
+
+
+def test_a_count_that_was_saved_with_a_point_is_that_count(read):
+    def status(text):
+        return read(text.encode()).objects[0].obj["status"]
+
+    as_json = '{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a"}, "status": {"replicas": %s}}'
+    as_yaml = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: a\nstatus:\n  replicas: %s\n"
+    assert repr(status(as_json % "2.0")) == "{'replicas': 2}"
+    for form in (as_json, as_yaml):
+        assert [number(status(form % count), "replicas", default=-1) for count in ("2", "2.0", "2.5")] == [2, 2, -1]
 
 
 @pytest.mark.parametrize("way", ["utf-16", "zip", "tgz"])

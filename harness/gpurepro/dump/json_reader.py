@@ -42,9 +42,15 @@ def _mapping(pairs: list[tuple[str, Any]]) -> Obj:
     return mapping
 
 
+def _number(text: str) -> float:
+    """Tools that keep every number as a float write a count as `1.0`."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
 # Mail wraps lines inside strings.
-_DECODER = json.JSONDecoder(strict=False)
-_CHECKING_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_mapping)
+_DECODER = json.JSONDecoder(strict=False, parse_float=_number)
+_CHECKING_DECODER = json.JSONDecoder(strict=False, parse_float=_number, object_pairs_hook=_mapping)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from gpurepro.objects import Obj, dig
 
 # Kubernetes caps a quantity here, and `1e999999999` would take minutes to turn into a whole number.
 _LARGEST_QUANTITY = 2**63
-_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
 _NANO = Decimal("1e-9")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
@@ -37,8 +37,8 @@ def items(value: object, *path: str | int) -> list[Obj]:
 
 
 def number(value: object, *path: str | int, default: int = 0) -> int:
-    found = dig(value, *path)
-    return default if found is None or not _WHOLE_NUMBER.fullmatch(text := str(found)) else int(text)
+    whole = _WHOLE_NUMBER.fullmatch(str(dig(value, *path)))
+    return int(whole[1]) if whole else default
 
 
 def quantity(value: object) -> Fraction:
