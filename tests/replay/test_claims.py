@@ -5,9 +5,28 @@ from gpurepro.backends.kwok import KwokBackend
 from gpurepro.cluster import provisioned
 from gpurepro.cluster.provision import fetched, start
 from gpurepro.model.builders import pod
-from gpurepro.model.kinds import CLAIM
+from gpurepro.model.kinds import CLAIM, POD
 from gpurepro.replay.settling import settle
+from gpurepro.replay.storage import bind_claims
 from gpurepro.stack import default_stack
+from simulated import SimulatedCluster
+
+UNBOUND = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims. not found"
+
+
+@pytest.mark.parametrize(
+    ("message", "second_phase", "touched"),
+    [(UNBOUND, "Bound", ["weights"]), (UNBOUND, "Lost", []), ("0/3 nodes are available: 3 Insufficient", "Bound", [])],
+)
+def test_a_scheduler_that_has_missed_a_binding_is_told_again(message, second_phase, touched):
+    cluster = SimulatedCluster()
+    for name, phase in (("weights", "Bound"), ("train-scratch", second_phase)):
+        cluster.api.store(CLAIM.new(name, "default", status={"phase": phase}))
+    volumes = [{"name": "a", "persistentVolumeClaim": {"claimName": "weights"}}, {"name": "scratch", "ephemeral": {}}]
+    status = {"conditions": [{"type": "PodScheduled", "status": "False", "message": message}]}
+    cluster.api.store(POD.new("train", "default", spec={"volumes": volumes}, status=status))
+    bind_claims(cluster)
+    assert [write.obj["metadata"]["name"] for write in cluster.api.writes] == touched
 
 
 @pytest.mark.cluster
